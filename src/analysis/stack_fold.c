@@ -18,6 +18,8 @@ void view_fold_small_nodes(struct stack_view *view, double percent)
     array_push(&pending, stack_walk_begin(&walk, view, NULL, false));
     while (pending.count) {
         struct branch node = pending.items[--pending.count];
+        if (!node.is_present)
+            continue;
         bool is_small = node.depth && fabs(node.inc) < limit &&
                         fabs(by_name[view_name_index(view, node.name)].inc.weight) < limit &&
                         strcmp(node.name->text, BROKEN_FRAME) != 0;

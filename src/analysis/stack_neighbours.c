@@ -13,13 +13,16 @@ struct neighbour {
 struct neighbourhood {
     const struct stack_view *view;
     uint32_t focus;
-    bool wants_when;
     ARRAY(struct neighbour) neighbours;
     struct map places; // by role and name, from 1
 
     size_t leaf;
     double share;
-    struct buckets buckets; // of that share of the leaf
+    u32_array credited; // by that leaf
+
+    // For When. Leaves that credit the same neighbours are a class.
+    struct path_pool classes;
+    uint32_t *class_of_leaf; // NULL without When
 };
 
 static void credit(struct neighbourhood *hood, enum stack_role role, uint32_t name, bool is_exclusive)
@@ -29,10 +32,8 @@ static void credit(struct neighbourhood *hood, enum stack_role role, uint32_t na
         array_push(&hood->neighbours, (struct neighbour){name, role, NO_TALLY});
         *place = hood->neighbours.count;
     }
-    struct neighbour *neighbour = &hood->neighbours.items[*place - 1];
-    tally_leaf(&neighbour->tally, hood->view, hood->leaf, hood->share, is_exclusive);
-    if (hood->wants_when)
-        buckets_add(&neighbour->buckets, &hood->buckets);
+    tally_leaf(&hood->neighbours.items[*place - 1].tally, hood->view, hood->leaf, hood->share, is_exclusive);
+    array_push(&hood->credited, (uint32_t)*place - 1);
 }
 
 static uint32_t count_name(struct name_path part, uint32_t name)
@@ -50,12 +51,7 @@ static void add_leaf(struct neighbourhood *hood)
     if (!occurrences)
         return;
     hood->share = 1.0 / occurrences;
-    if (hood->wants_when) {
-        hood->buckets = (struct buckets){0};
-        view_add_when(hood->view, hood->leaf, &hood->buckets, NULL);
-        for (size_t i = 0; i < WHEN_BUCKETS; i++)
-            hood->buckets.sums[i] *= hood->share;
-    }
+    hood->credited.count = 0;
     uint32_t last = path_length(&path) - 1;
     for (uint32_t place = 0; place <= last; place++) {
         if (path_name(&path, place) != hood->focus)
@@ -66,6 +62,23 @@ static void add_leaf(struct neighbourhood *hood)
         if (place < last)
             credit(hood, ROLE_CALLEE, path_name(&path, place + 1), place + 1 == last);
     }
+    if (hood->class_of_leaf)
+        hood->class_of_leaf[hood->leaf] = path_pool_intern(&hood->classes, &hood->credited) + 1;
+}
+
+static void sum_when(struct neighbourhood *hood)
+{
+    struct when_sums when = view_sum_when(hood->view, hood->class_of_leaf, hood->classes.paths.count);
+    for (size_t class = 0; class < when.class_count; class ++) {
+        struct name_path credited = hood->classes.paths.items[class];
+        struct buckets buckets = when_of_class(when, class + 1);
+        double share = 1.0 / count_name(credited, credited.names[0]); // the focus is credited first
+        for (size_t i = 0; i < WHEN_BUCKETS; i++)
+            buckets.sums[i] *= share;
+        for (uint32_t i = 0; i < credited.length; i++)
+            buckets_add(&hood->neighbours.items[credited.names[i]].buckets, &buckets);
+    }
+    free(when.sums);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -81,17 +94,20 @@ static int compare_rows(const void *left, const void *right)
 void stack_view_neighbours(const struct stack_view *view, const struct stack_name *focus, bool wants_when,
                            stack_rows *out)
 {
-    struct neighbourhood hood = {view, view_name_index(view, focus),
-                                 wants_when && view->shape->keeps_samples};
+    struct neighbourhood hood = {view, view_name_index(view, focus)};
+    if (wants_when && view->shape->keeps_samples)
+        hood.class_of_leaf = xcalloc(view->shape->leaves.count, sizeof *hood.class_of_leaf);
     for (; hood.leaf < view->shape->leaves.count; hood.leaf++)
         if (!amount_is_empty(view->amounts[hood.leaf]))
             add_leaf(&hood);
+    if (hood.class_of_leaf)
+        sum_when(&hood);
 
     size_t first = out->count;
     ARRAY_EACH (neighbour, &hood.neighbours) {
         struct stack_row row = view_row(view, neighbour->name, &neighbour->tally);
         row.role = neighbour->role;
-        if (hood.wants_when)
+        if (hood.class_of_leaf)
             view_draw_when(view, &neighbour->buckets, &row);
         array_push(out, row);
     }
@@ -99,4 +115,7 @@ void stack_view_neighbours(const struct stack_view *view, const struct stack_nam
         array_sort_items(&out->items[first], out->count - first, sizeof *out->items, compare_rows);
     array_free(&hood.neighbours);
     map_free(&hood.places);
+    array_free(&hood.credited);
+    path_pool_free(&hood.classes);
+    free(hood.class_of_leaf);
 }

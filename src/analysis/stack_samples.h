@@ -3,8 +3,8 @@
 #ifndef CULPRIT_ANALYSIS_STACK_SAMPLES_H
 #define CULPRIT_ANALYSIS_STACK_SAMPLES_H
 
+#include "analysis/kept_samples.h"
 #include "analysis/shared.h"
-#include "analysis/stack_source.h"
 
 struct amount {
     double weight, count;
@@ -41,10 +41,8 @@ struct stack_samples {
     struct sample_group *groups; // sorted by stack, then owner
     size_t group_count;
 
-    // Each sample, group by group; all NULL unless they are kept.
-    size_t *group_starts; // one more than there are groups
-    struct sample *kept;
-    int64_t *freed; // NULL unless the measure is of what is held
+    bool keeps_samples;
+    struct kept_samples kept; // their groups are places in `groups`
 };
 
 struct samples_request {
@@ -64,9 +62,10 @@ struct time_range stack_settings_range(const struct stack_settings *settings);
 struct stack_samples *stack_samples_read(const struct trace *trace, const struct stack_settings *settings,
                                          struct samples_request request, struct error *err);
 
-// The amount of a run of groups within a narrower range. The samples must have been kept.
-struct amount stack_samples_amount(const struct stack_samples *samples, size_t first_group,
-                                   size_t group_count, struct time_range range);
+// Adds what each group has within a narrower range to `amounts[target - 1]`, unless its target is 0.
+// The samples must have been kept.
+void stack_samples_add_up(const struct stack_samples *samples, struct time_range range,
+                          const uint32_t *target_of_group, struct amount *amounts);
 
 // The part of a sample that lies in a range which it touches.
 static inline struct amount sample_amount(struct sample sample, int64_t end, struct time_range range)

@@ -16,6 +16,13 @@ uint32_t path_pool_intern(struct path_pool *pool, const u32_array *names)
     return (uint32_t)pool->paths.count - 1;
 }
 
+void path_pool_free(struct path_pool *pool)
+{
+    array_free(&pool->paths);
+    id_index_free(&pool->index);
+    arena_free(&pool->arena);
+}
+
 uint32_t stack_shape_add_name(struct stack_shape *shape, struct stack_name name)
 {
     uint32_t id = string_pool_intern(&shape->name_texts, name.text, strlen(name.text));
@@ -47,16 +54,18 @@ static void destroy(void *object)
     array_free(&shape->name_is_in_body);
     string_pool_free(&shape->name_texts);
     string_pool_free(&shape->other_texts);
-    array_free(&shape->heads.paths);
-    arena_free(&shape->heads.arena);
-    array_free(&shape->bodies.paths);
-    arena_free(&shape->bodies.arena);
+    path_pool_free(&shape->heads);
+    path_pool_free(&shape->bodies);
     array_free(&shape->leaves);
     array_free(&shape->amounts);
     ARRAY_EACH (input, &shape->inputs)
         shared_release(input->samples);
     array_free(&shape->inputs);
     census_free(&shape->census);
+    for (size_t i = 0; i < COUNT_OF(shape->tries); i++) {
+        shared_release(shape->tries[i].trie);
+        pthread_mutex_destroy(&shape->tries[i].lock);
+    }
     free(shape);
 }
 
@@ -67,6 +76,8 @@ struct stack_shape *stack_shape_create(const struct stack_settings *settings, bo
     shape->shared.destroy = destroy;
     shape->settings = settings;
     shape->is_compact = is_compact;
+    for (size_t i = 0; i < COUNT_OF(shape->tries); i++)
+        pthread_mutex_init(&shape->tries[i].lock, NULL);
     stack_shape_add_name(shape, (struct stack_name){.text = "", .module = ""});
     stack_shape_add_name(shape, (struct stack_name){ROOT_NAME, "", NAME_ROOT});
     if (stack_rules_compile(&shape->rules, settings, err))

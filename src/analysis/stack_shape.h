@@ -1,8 +1,10 @@
 // The second stage of a stack view: each distinct stack of one or more traces, as the patterns leave it.
-// No time range affects it. It does not refer to the traces, and never changes once it is finished.
+// No time range affects it. It does not refer to the traces, and only its `tries` change once it is finished.
 // Release it with shared_release.
 #ifndef CULPRIT_ANALYSIS_STACK_SHAPE_H
 #define CULPRIT_ANALYSIS_STACK_SHAPE_H
+
+#include <pthread.h>
 
 #include "analysis/stack_census.h"
 #include "analysis/stack_rules.h"
@@ -35,14 +37,21 @@ enum {
 // thread, and the body is the rest.
 struct leaf {
     uint32_t head, body;
-    uint32_t input, first_group, group_count; // its samples; none in a compact shape
-    bool is_folded;                           // its innermost frame was folded away
+    uint32_t first_group, group_count; // among its input's samples; none in a compact shape
+    bool is_folded;                    // its innermost frame was folded away
     bool is_baseline;
 };
 
 struct shape_input {
     struct stack_samples *samples;
     double scale;
+    size_t first_leaf, end_leaf;
+};
+
+// What has been unfolded of a tree serves every range, so it is kept with the shape.
+struct trie_shelf {
+    pthread_mutex_t lock;
+    struct shared *trie; // or NULL
 };
 
 struct stack_shape {
@@ -62,6 +71,8 @@ struct stack_shape {
     ARRAY(struct amount) amounts; // by leaf, scaled
     ARRAY(struct shape_input) inputs;
     struct stack_census census;
+
+    struct trie_shelf tries[2]; // of ROOT, and of the last focus
 
     // Until it is finished.
     const struct stack_settings *settings;
@@ -83,6 +94,7 @@ bool stack_shape_finish(struct stack_shape *shape, struct error *err);
 // For stack_shape_add. Each interns, and returns an index.
 uint32_t stack_shape_add_name(struct stack_shape *shape, struct stack_name name);
 uint32_t path_pool_intern(struct path_pool *pool, const u32_array *names);
+void path_pool_free(struct path_pool *pool);
 
 // The last stage. The settings' range may be narrower than the shape's only if that keeps its samples.
 struct stack_view *stack_view_of_shape(struct stack_shape *shape, const struct stack_settings *settings);

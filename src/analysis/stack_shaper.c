@@ -42,6 +42,7 @@ struct shaper {
     const struct trace *trace;
     const struct stack_samples *samples;
     double scale;
+    size_t first_leaf;
     struct label *labels;  // by frame
     frame_id *only_frames; // for trace_stack_frames_cached
     struct head *heads;    // by owner
@@ -183,8 +184,9 @@ static bool passes_patterns(struct stack_shape *shape, const struct part *head, 
 }
 
 // The leaf that `leaf` can be added to, from 1; or 0.
-static size_t find_like_leaf(struct stack_shape *shape, struct leaf leaf)
+static size_t find_like_leaf(const struct shaper *shaper, struct leaf leaf)
 {
+    struct stack_shape *shape = shaper->shape;
     if (shape->is_compact) {
         uint32_t flagged_head = leaf.head << 2 | (uint32_t)leaf.is_folded << 1 | leaf.is_baseline;
         uint64_t *place = map_slot(&shape->leaf_places, map_pair(flagged_head, leaf.body));
@@ -192,9 +194,9 @@ static size_t find_like_leaf(struct stack_shape *shape, struct leaf leaf)
         *place = found ? found : shape->leaves.count + 1;
         return found;
     }
-    const struct leaf *last = shape->leaves.count ? array_last(&shape->leaves) : NULL;
+    const struct leaf *last = shape->leaves.count > shaper->first_leaf ? array_last(&shape->leaves) : NULL;
     bool continues = last && last->head == leaf.head && last->body == leaf.body &&
-                     last->is_folded == leaf.is_folded && last->input == leaf.input &&
+                     last->is_folded == leaf.is_folded &&
                      last->first_group + last->group_count == leaf.first_group;
     return continues ? shape->leaves.count : 0;
 }
@@ -205,12 +207,11 @@ static void add_group(struct shaper *shaper, size_t group, const struct part *he
     struct leaf leaf = {
         .head = head->path,
         .body = body->path,
-        .input = (uint32_t)shape->inputs.count,
         .first_group = (uint32_t)group,
         .is_folded = shaper->frames.count ? body->is_folded : head->is_folded,
         .is_baseline = shaper->scale < 0,
     };
-    size_t place = find_like_leaf(shape, leaf);
+    size_t place = find_like_leaf(shaper, leaf);
     if (!place) {
         array_push(&shape->leaves, leaf);
         array_push(&shape->amounts, NO_AMOUNT);
@@ -290,7 +291,7 @@ static bool adopt_measure(struct stack_shape *shape, const struct stack_samples 
         shape->range = samples->range;
         shape->keeps_samples = !shape->is_compact;
     }
-    shape->keeps_samples &= samples->kept != NULL;
+    shape->keeps_samples &= samples->keeps_samples;
     shape->latest = MAX(shape->latest, samples->latest);
     return strcmp(shape->measure.unit, measure->unit) == 0 ||
            error_set(err,
@@ -308,6 +309,7 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
         .trace = trace,
         .samples = samples,
         .scale = scale,
+        .first_leaf = shape->leaves.count,
         .labels = xcalloc(trace->stacks.frames.count, sizeof *shaper.labels),
         .only_frames = xcalloc(trace->stacks.locations.count, sizeof *shaper.only_frames),
         .heads = xcalloc(MAX(trace->entities.threads.count, trace->entities.processes.count),
@@ -321,7 +323,8 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
     owners_survey(trace, shape->settings, &shape->census);
     bool ok = add_stacks(&shaper, err);
     if (!shape->is_compact)
-        array_push(&shape->inputs, (struct shape_input){shared_retain(samples), scale});
+        array_push(&shape->inputs, (struct shape_input){shared_retain(samples), scale, shaper.first_leaf,
+                                                        shape->leaves.count});
 
     free(shaper.labels);
     free(shaper.only_frames);

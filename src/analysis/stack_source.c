@@ -5,10 +5,6 @@
 #include "base/text.h"
 #include "trace/scan.h"
 
-enum {
-    BATCH_ROWS = 512 // small enough to stay in the nearest cache
-};
-
 static bool has_samples(const struct table *table)
 {
     return table && table->stack && table->row_count;
@@ -189,7 +185,7 @@ struct reader {
     const struct source_table *from;
     struct time_range range;
     const int64_t *times, *owners, *stacks, *weights, *freed;
-    struct source_row rows[BATCH_ROWS]; // the parts that lie in spans
+    struct source_row rows[SOURCE_BATCH_ROWS]; // the parts that lie in spans
     size_t count;
     row_consumer *consume;
     void *context;
@@ -200,7 +196,7 @@ static inline void emit(struct reader *reader, struct source_row row, int64_t en
     if (row.sample.time > reader->range.high || end < reader->range.low)
         return;
     reader->rows[reader->count++] = row;
-    if (reader->count == BATCH_ROWS) {
+    if (reader->count == SOURCE_BATCH_ROWS) {
         reader->consume(reader->context, reader->rows, reader->count);
         reader->count = 0;
     }
@@ -251,7 +247,7 @@ static size_t make_rows(struct reader *reader, size_t first, size_t count, struc
         int64_t end = sample_end(sample, is_time);
         latest = MAX(latest, end);
         rows[kept] =
-            (struct source_row){map_pair((uint32_t)stacks[i], (uint32_t)owners[i]), sample,
+            (struct source_row){(stack_id)stacks[i], (uint32_t)owners[i], sample,
                                 from.freed && freed[i] != NO_VALUE ? clamp_time(freed[i]) : INT64_MAX};
         kept += sample.time <= range.high && end >= range.low;
     }
@@ -261,13 +257,13 @@ static size_t make_rows(struct reader *reader, size_t first, size_t count, struc
 
 static void read_rows(struct reader *reader, size_t count)
 {
-    struct source_row rows[BATCH_ROWS];
-    for (size_t first = 0; first < count; first += BATCH_ROWS) {
-        size_t kept = make_rows(reader, first, MIN(count - first, (size_t)BATCH_ROWS), rows);
+    struct source_row rows[SOURCE_BATCH_ROWS];
+    for (size_t first = 0; first < count; first += SOURCE_BATCH_ROWS) {
+        size_t kept = make_rows(reader, first, MIN(count - first, (size_t)SOURCE_BATCH_ROWS), rows);
         if (!reader->source->spans)
             reader->consume(reader->context, rows, kept);
         for (size_t i = 0; reader->source->spans && i < kept; i++)
-            emit_within_spans(reader, rows[i], reader->from->table->thread ? (thread_id)rows[i].key : 0,
+            emit_within_spans(reader, rows[i], reader->from->table->thread ? rows[i].owner : 0,
                               sample_end(rows[i].sample, reader->source->measure.is_time));
     }
 }

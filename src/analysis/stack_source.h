@@ -47,15 +47,25 @@ struct time_range {
     int64_t low, high;
 };
 
+static inline bool time_range_holds(struct time_range outer, struct time_range inner)
+{
+    return inner.low >= outer.low && inner.high <= outer.high;
+}
+
+enum {
+    SOURCE_BATCH_ROWS = 512 // small enough to stay in the nearest cache
+};
+
 struct source_row {
-    uint64_t key; // map_pair(stack, owner)
+    stack_id stack;
+    uint32_t owner; // a thread or a process, as the measure says
     struct sample sample;
     int64_t freed; // INT64_MAX while it is held
 };
 
 typedef void row_consumer(void *context, const struct source_row *rows, size_t count);
 
-// Passes on every row that touches the range, the same each time. False if it was cancelled.
+// Passes on every row that touches the range, a batch at a time. False if it was cancelled.
 bool stack_source_read(struct stack_source *source, struct time_range range, const atomic_bool *cancelled,
                        row_consumer *consume, void *context);
 

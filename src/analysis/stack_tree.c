@@ -1,37 +1,31 @@
 // Call Tree, Callers and Callees, which differ only in where the walk starts and which way it goes.
-#include "analysis/stack_walk.h"
-
-#include <math.h>
-
-#include "base/workers.h"
+#include "analysis/stack_trie.h"
 
 enum {
     PERCENT = 100
 };
 
-struct tree_node {
+struct pending_node {
     struct branch branch;
-    struct tally tally;
+    uint32_t place;  // in the trie
+    uint32_t parent; // among the listed nodes
+};
+
+struct tree_node {
+    const struct stack_name *name;
+    uint32_t depth, place, parent;
     bool has_children;
+    struct tally tally;
 };
 
 struct tree_builder {
     const struct stack_view *view;
     const struct tree_request *request;
-    struct stack_walk walk;
+    struct stack_trie *trie;
     ARRAY(struct tree_node) nodes;
-    branch_array pending;
+    ARRAY(struct pending_node) pending;
     double min_size;
-    uint32_t
-        *node_of; // by leaf: twice the innermost listed node that it reaches, from 1, plus 1 if it ends there
 };
-
-static void settle(struct tree_builder *builder, size_t first, size_t count, bool is_exclusive)
-{
-    uint32_t mark = (uint32_t)builder->nodes.count * 2 + is_exclusive;
-    for (size_t i = first; i < first + count; i++)
-        builder->node_of[builder->walk.walkers.items[i].leaf] = mark;
-}
 
 static bool is_listed(const struct tree_builder *builder, const struct branch *child)
 {
@@ -45,100 +39,101 @@ static bool is_listed(const struct tree_builder *builder, const struct branch *c
 
 static int compare_branches(const void *left, const void *right)
 {
-    const struct branch *a = left, *b = right;
+    const struct branch *a = &((const struct pending_node *)left)->branch;
+    const struct branch *b = &((const struct pending_node *)right)->branch;
     if (fabs(a->inc) != fabs(b->inc))
         return COMPARE(fabs(a->inc), fabs(b->inc));
     return a->size != b->size ? COMPARE(a->size, b->size) : strcmp(b->name->text, a->name->text);
 }
 
-static void visit(struct tree_builder *builder, struct branch branch)
+static void visit(struct tree_builder *builder, struct pending_node node)
 {
     const struct tree_request *request = builder->request;
-    branch_array *pending = &builder->pending;
-    if (branch.depth == request->path.count)
-        builder->min_size = request->min_percent * branch.size / PERCENT;
-    size_t oldest = pending->count, kept = oldest;
-    size_t ended = stack_walk_unfold(&builder->walk, branch, pending);
-    array_push(&builder->nodes, (struct tree_node){branch, NO_TALLY, ended < branch.count});
-    settle(builder, branch.first, ended, !request->is_callers);
-    for (size_t i = oldest; i < pending->count; i++) {
-        struct branch child = pending->items[i];
-        child.parent = (uint32_t)builder->nodes.count - 1;
-        if (is_listed(builder, &child))
-            pending->items[kept++] = child;
-        else
-            settle(builder, child.first, child.count, false);
+    if (node.branch.depth == request->path.count)
+        builder->min_size = request->min_percent * node.branch.size / PERCENT;
+    size_t oldest = builder->pending.count;
+    struct trie_link link = stack_trie_unfold(builder->trie, node.place);
+    bool has_children = false;
+    for (uint32_t place = link.first_child; place < link.first_child + link.child_count; place++) {
+        const struct branch *child = &builder->trie->branches.items[place];
+        has_children |= child->is_present;
+        if (child->is_present && is_listed(builder, child))
+            array_push(&builder->pending,
+                       (struct pending_node){*child, place, (uint32_t)builder->nodes.count});
     }
-    pending->count = kept;
-    if (kept - oldest < 2)
+    array_push(&builder->nodes, (struct tree_node){node.branch.name, node.branch.depth, node.place,
+                                                   node.parent, has_children, NO_TALLY});
+    if (builder->pending.count - oldest < 2)
         return;
 
     // The largest goes last, to be visited first.
-    array_sort_items(&pending->items[oldest], kept - oldest, sizeof *pending->items, compare_branches);
-    if (!request->is_hot_path)
-        return;
-    for (size_t i = oldest; i + 1 < kept; i++)
-        settle(builder, pending->items[i].first, pending->items[i].count, false);
-    pending->items[oldest] = *array_last(pending);
-    pending->count = oldest + 1;
-}
-
-struct when_job {
-    const struct tree_builder *builder;
-    struct buckets *buckets; // by part, then node
-    size_t parts, first_node;
-};
-
-static void sum_when(void *context, size_t part, size_t worker)
-{
-    (void)worker;
-    const struct when_job *job = context;
-    const struct tree_builder *builder = job->builder;
-    struct buckets *buckets = &job->buckets[part * builder->nodes.count];
-    size_t end = view_part_start(builder->view, part + 1, job->parts);
-    for (size_t leaf = view_part_start(builder->view, part, job->parts); leaf < end; leaf++)
-        if (builder->node_of[leaf] / 2 > job->first_node)
-            view_add_when(builder->view, leaf, &buckets[builder->node_of[leaf] / 2 - 1], NULL);
-}
-
-static void draw_when(const struct tree_builder *builder, struct stack_row *rows)
-{
-    size_t count = builder->nodes.count, parts = view_part_count(builder->view, count);
-    struct when_job job = {builder, xcalloc(count * parts, sizeof *job.buckets), parts,
-                           builder->request->omits_when_on_path ? builder->request->path.count : 0};
-    workers_run(parts, parts, sum_when, &job);
-    buckets_join_parts(job.buckets, count, parts);
-    for (size_t i = count; i-- > job.first_node;) {
-        view_draw_when(builder->view, &job.buckets[i], &rows[i]);
-        if (i > 0)
-            buckets_add(&job.buckets[builder->nodes.items[i].branch.parent], &job.buckets[i]);
+    struct pending_node *children = &builder->pending.items[oldest];
+    array_sort_items(children, builder->pending.count - oldest, sizeof *children, compare_branches);
+    if (request->is_hot_path) {
+        children[0] = *array_last(&builder->pending);
+        builder->pending.count = oldest + 1;
     }
-    free(job.buckets);
 }
 
-static void append_rows(struct tree_builder *builder, stack_rows *out)
+// By leaf, for free(): twice the innermost listed node that it reaches, from 1, plus 1 if it ends there.
+static uint32_t *mark_leaves(const struct tree_builder *builder)
+{
+    const struct stack_trie *trie = builder->trie;
+    uint32_t *marks = xcalloc(trie->branches.count + 1, sizeof *marks); // by place, from 1
+    for (uint32_t i = 0; i < builder->nodes.count; i++)
+        marks[builder->nodes.items[i].place + 1] = (i + 1) * 2 + !builder->request->is_callers;
+    for (size_t place = 1; place < trie->branches.count; place++)
+        if (!marks[place + 1])
+            marks[place + 1] = marks[trie->links.items[place].parent + 1] / 2 * 2;
+    size_t leaf_count = builder->view->shape->leaves.count;
+    uint32_t *leaf_marks = xreallocarray(NULL, leaf_count, sizeof *leaf_marks);
+    for (size_t leaf = 0; leaf < leaf_count; leaf++)
+        leaf_marks[leaf] = marks[trie->place_of_leaf[leaf]];
+    free(marks);
+    return leaf_marks;
+}
+
+// Turns the marks into classes.
+static void draw_when(const struct tree_builder *builder, uint32_t *marks, struct stack_row *rows)
+{
+    const struct stack_view *view = builder->view;
+    size_t count = builder->nodes.count;
+    size_t first = builder->request->omits_when_on_path ? builder->request->path.count : 0;
+    for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
+        marks[leaf] = marks[leaf] / 2 > first ? marks[leaf] / 2 : 0;
+    struct when_sums when = view_sum_when(view, marks, count);
+    for (size_t bucket = 0; bucket < WHEN_BUCKETS; bucket++)
+        for (size_t i = count - 1; i > first; i--)
+            when.sums[bucket * count + builder->nodes.items[i].parent] += when.sums[bucket * count + i];
+    for (size_t i = first; i < count; i++) {
+        struct buckets buckets = when_of_class(when, i + 1);
+        view_draw_when(view, &buckets, &rows[i]);
+    }
+    free(when.sums);
+}
+
+static void append_rows(struct tree_builder *builder, uint32_t *marks, stack_rows *out)
 {
     const struct stack_view *view = builder->view;
     struct tree_node *nodes = builder->nodes.items;
     size_t count = builder->nodes.count;
     for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
-        if (builder->node_of[leaf])
-            tally_leaf(&nodes[builder->node_of[leaf] / 2 - 1].tally, view, leaf, 1,
-                       builder->node_of[leaf] % 2);
+        if (marks[leaf])
+            tally_leaf(&nodes[marks[leaf] / 2 - 1].tally, view, leaf, 1, marks[leaf] % 2);
     for (size_t i = count - 1; i > 0; i--)
-        tally_add_inclusive(&nodes[nodes[i].branch.parent].tally, &nodes[i].tally);
+        tally_add_inclusive(&nodes[nodes[i].parent].tally, &nodes[i].tally);
     // In Callers, only the focus has exclusive weight: that of the stacks which end with it.
     if (builder->request->is_callers)
-        tally_add_exclusive(&nodes->tally, &view_by_name(view)[view_name_index(view, nodes->branch.name)]);
+        tally_add_exclusive(&nodes->tally, &view_by_name(view)[view_name_index(view, nodes->name)]);
 
     for (size_t i = 0; i < count; i++) {
-        struct stack_row row = view_row(view, view_name_index(view, nodes[i].branch.name), &nodes[i].tally);
-        row.depth = nodes[i].branch.depth;
+        struct stack_row row = view_row(view, view_name_index(view, nodes[i].name), &nodes[i].tally);
+        row.depth = nodes[i].depth;
         row.has_children = nodes[i].has_children;
         array_push(out, row);
     }
     if (builder->request->wants_when && view->shape->keeps_samples)
-        draw_when(builder, &out->items[out->count - count]);
+        draw_when(builder, marks, &out->items[out->count - count]);
 }
 
 static bool check_path(const struct tree_builder *builder, struct error *err)
@@ -147,7 +142,7 @@ static bool check_path(const struct tree_builder *builder, struct error *err)
     if (builder->nodes.count > path->count)
         return true;
     error_set(err, "--path: there is no '%s' under '%s'", path->items[builder->nodes.count - 1],
-              array_last(&builder->nodes)->branch.name->text);
+              array_last(&builder->nodes)->name->text);
     err->option = "path";
     return false;
 }
@@ -155,18 +150,19 @@ static bool check_path(const struct tree_builder *builder, struct error *err)
 bool stack_view_tree(const struct stack_view *view, const struct tree_request *request, stack_rows *out,
                      struct error *err)
 {
-    struct tree_builder builder = {view, request};
-    builder.node_of = xcalloc(view->shape->leaves.count, sizeof *builder.node_of);
-    visit(&builder, stack_walk_begin(&builder.walk, view, request->focus, request->is_callers));
+    struct tree_builder builder = {view, request, stack_trie_take(view, request->focus, request->is_callers)};
+    visit(&builder, (struct pending_node){builder.trie->branches.items[0]});
     while (builder.pending.count && !(request->cancelled && *request->cancelled))
         visit(&builder, builder.pending.items[--builder.pending.count]);
+    stack_trie_settle(builder.trie);
 
     bool ok = builder.pending.count ? error_set(err, "cancelled") : check_path(&builder, err);
-    stack_walk_end(&builder.walk);
+    uint32_t *marks = ok ? mark_leaves(&builder) : NULL;
+    stack_trie_give_back(builder.trie);
     if (ok)
-        append_rows(&builder, out);
+        append_rows(&builder, marks, out);
     array_free(&builder.nodes);
     array_free(&builder.pending);
-    free(builder.node_of);
+    free(marks);
     return ok;
 }

@@ -3,25 +3,26 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "base/workers.h"
 
-enum {
-    LEAVES_PER_TASK = 16384,
-    LEAVES_PER_SUM = 4
-};
-
-static void narrow_amounts(void *context, size_t task, size_t worker)
+uint32_t *view_targets_of_groups(const struct stack_view *view, size_t input, const uint32_t *target_of_leaf)
 {
-    (void)worker;
-    struct stack_view *view = context;
     const struct stack_shape *shape = view->shape;
-    for (size_t i = task * LEAVES_PER_TASK; i < MIN((task + 1) * LEAVES_PER_TASK, shape->leaves.count); i++) {
+    const struct shape_input *from = &shape->inputs.items[input];
+    uint32_t *targets = xcalloc(from->samples->group_count, sizeof *targets);
+    for (size_t i = from->first_leaf; i < from->end_leaf; i++) {
         const struct leaf *leaf = &shape->leaves.items[i];
-        const struct shape_input *input = &shape->inputs.items[leaf->input];
-        view->own_amounts[i] = amount_scaled(
-            stack_samples_amount(input->samples, leaf->first_group, leaf->group_count, view->range),
-            input->scale);
+        for (size_t group = leaf->first_group; group < leaf->first_group + leaf->group_count; group++)
+            targets[group] = target_of_leaf ? target_of_leaf[i] : (uint32_t)i + 1;
     }
+    return targets;
+}
+
+static struct amount *no_amounts(size_t count)
+{
+    struct amount *amounts = xreallocarray(NULL, count, sizeof *amounts);
+    for (size_t i = 0; i < count; i++)
+        amounts[i] = NO_AMOUNT;
+    return amounts;
 }
 
 static void find_amounts(struct stack_view *view)
@@ -30,9 +31,14 @@ static void find_amounts(struct stack_view *view)
     view->amounts = shape->amounts.items;
     if (view->range.low == shape->range.low && view->range.high == shape->range.high)
         return;
-    size_t count = shape->leaves.count;
-    view->amounts = view->own_amounts = xreallocarray(NULL, count, sizeof *view->own_amounts);
-    workers_run(workers_available(), (count + LEAVES_PER_TASK - 1) / LEAVES_PER_TASK, narrow_amounts, view);
+    view->amounts = view->own_amounts = no_amounts(shape->leaves.count);
+    ARRAY_EACH (input, &shape->inputs) {
+        uint32_t *leaves = view_targets_of_groups(view, (size_t)(input - shape->inputs.items), NULL);
+        stack_samples_add_up(input->samples, view->range, leaves, view->own_amounts);
+        free(leaves);
+        for (size_t i = input->first_leaf; input->scale != 1 && i < input->end_leaf; i++)
+            view->own_amounts[i] = amount_scaled(view->own_amounts[i], input->scale);
+    }
 }
 
 static char *explain_emptiness(const struct stack_view *view, const struct stack_settings *settings)
@@ -134,12 +140,6 @@ const struct stack_summary *stack_view_summary(const struct stack_view *view)
     return &view->summary;
 }
 
-size_t view_part_count(const struct stack_view *view, size_t sums)
-{
-    size_t worthwhile = view->shape->leaves.count / (LEAVES_PER_TASK + sums * LEAVES_PER_SUM);
-    return worthwhile > 1 ? MIN(worthwhile, workers_available()) : 1;
-}
-
 struct stack_row view_row(const struct stack_view *view, uint32_t name, const struct tally *tally)
 {
     bool is_empty = amount_is_empty(tally->inc);
@@ -161,23 +161,33 @@ double stack_row_size(const struct stack_row *row)
     return fabs(row->inc + row->baseline_inc) + fabs(row->baseline_inc);
 }
 
-static void append_leaf_stacks(const struct stack_view *view, const struct leaf *leaf, weighted_stacks *out)
+// The amount of each group within the view's range, for free().
+static struct amount *narrow_groups(const struct stack_view *view, const struct stack_samples *samples)
 {
-    const struct stack_samples *samples = view->shape->inputs.items[leaf->input].samples;
-    for (size_t i = leaf->first_group; i < leaf->first_group + leaf->group_count; i++) {
-        const struct sample_group *group = &samples->groups[i];
-        struct amount amount =
-            view->own_amounts ? stack_samples_amount(samples, i, 1, view->range) : group->amount;
-        if (!amount_is_empty(amount))
-            array_push(out, (struct weighted_stack){samples->measure.owners_are_threads ? group->owner : 0,
-                                                    group->stack, amount.weight / view->weights_per_unit,
-                                                    amount.count});
-    }
+    struct amount *amounts = no_amounts(samples->group_count);
+    uint32_t *themselves = xreallocarray(NULL, samples->group_count, sizeof *themselves);
+    for (uint32_t i = 0; i < samples->group_count; i++)
+        themselves[i] = i + 1;
+    stack_samples_add_up(samples, view->range, themselves, amounts);
+    free(themselves);
+    return amounts;
 }
 
 void stack_view_stacks(const struct stack_view *view, weighted_stacks *out)
 {
-    ARRAY_EACH (leaf, &view->shape->leaves)
-        if (leaf->group_count && leaf->input == 0)
-            append_leaf_stacks(view, leaf, out);
+    if (!view->shape->inputs.count)
+        return;
+    const struct stack_samples *samples = view->shape->inputs.items[0].samples;
+    uint32_t *leaves = view_targets_of_groups(view, 0, NULL);
+    struct amount *narrowed = view->own_amounts ? narrow_groups(view, samples) : NULL;
+    for (size_t i = 0; i < samples->group_count; i++) {
+        const struct sample_group *group = &samples->groups[i];
+        struct amount amount = narrowed ? narrowed[i] : group->amount;
+        if (leaves[i] && !amount_is_empty(amount))
+            array_push(out, (struct weighted_stack){samples->measure.owners_are_threads ? group->owner : 0,
+                                                    group->stack, amount.weight / view->weights_per_unit,
+                                                    amount.count});
+    }
+    free(narrowed);
+    free(leaves);
 }

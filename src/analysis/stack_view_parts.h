@@ -99,15 +99,6 @@ static inline void tally_add_exclusive(struct tally *tally, const struct tally *
     tally->fold += more->fold;
 }
 
-// How many runs of leaves to sum in parallel, if each needs `sums` sums of its own.
-size_t view_part_count(const struct stack_view *view, size_t sums);
-
-// The first leaf of a part, which is also the end of the one before.
-static inline size_t view_part_start(const struct stack_view *view, size_t part, size_t parts)
-{
-    return view->shape->leaves.count * part / parts;
-}
-
 struct stack_row view_row(const struct stack_view *view, uint32_t name, const struct tally *tally);
 
 // A tally for each name. The first is for free(); the second is the view's own.
@@ -117,23 +108,36 @@ const struct tally *view_by_name(const struct stack_view *view);
 // Sets `cuts`.
 void view_fold_small_nodes(struct stack_view *view, double percent);
 
+// By group of one input, for free(): its leaf's target, or with none given its leaf from 1. 0 if it has no
+// leaf.
+uint32_t *view_targets_of_groups(const struct stack_view *view, size_t input, const uint32_t *target_of_leaf);
+
 // Sets the edges and scale of When.
 void view_prepare_when(struct stack_view *view, struct time_range shown);
-// Adds a leaf's samples to `buckets`, and to `also` unless that is NULL. The shape must keep its samples.
-void view_add_when(const struct stack_view *view, size_t leaf, struct buckets *buckets, struct buckets *also);
 void view_draw_when(const struct stack_view *view, const struct buckets *buckets, struct stack_row *row);
+
+// The weight over time of classes of leaves, which are numbered from 1.
+struct when_sums {
+    double *sums; // by bucket and then class, since neighbouring samples share a bucket; for free()
+    size_t class_count;
+};
+
+// Leaves of class 0 are left out. The shape must keep its samples.
+struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *class_of_leaf,
+                               size_t class_count);
+
+static inline struct buckets when_of_class(struct when_sums when, size_t class)
+{
+    struct buckets buckets;
+    for (size_t i = 0; i < WHEN_BUCKETS; i++)
+        buckets.sums[i] = when.sums[i * when.class_count + class - 1];
+    return buckets;
+}
 
 static inline void buckets_add(struct buckets *restrict sum, const struct buckets *restrict more)
 {
     for (size_t i = 0; i < WHEN_BUCKETS; i++)
         sum->sums[i] += more->sums[i];
-}
-
-// Adds the `count` sums of each later part to those of the first.
-static inline void buckets_join_parts(struct buckets *buckets, size_t count, size_t parts)
-{
-    for (size_t i = count; i < count * parts; i++)
-        buckets_add(&buckets[i % count], &buckets[i]);
 }
 
 #endif

@@ -1,7 +1,5 @@
 #include "analysis/stack_walk.h"
 
-#include <math.h>
-
 enum {
     LOOKAHEAD = 24
 };
@@ -20,6 +18,18 @@ static uint32_t find_last(struct name_path part, uint32_t name)
     return place;
 }
 
+static inline void weigh(struct walker *walker, const struct stack_view *view)
+{
+    walker->weight = view->amounts[walker->leaf].weight;
+    walker->is_present = !amount_is_empty(view->amounts[walker->leaf]);
+}
+
+void stack_walk_reweigh(struct stack_walk *walk, struct branch node)
+{
+    for (size_t i = node.first; i < node.first + node.count; i++)
+        weigh(&walk->walkers.items[i], walk->view);
+}
+
 struct branch stack_walk_begin(struct stack_walk *walk, const struct stack_view *view,
                                const struct stack_name *focus, bool is_outwards)
 {
@@ -32,8 +42,6 @@ struct branch stack_walk_begin(struct stack_walk *walk, const struct stack_view 
     struct name_path searched = {.names = &name}; // like no body
     uint32_t in_body = 0;
     for (uint32_t i = 0; i < shape->leaves.count; i++) {
-        if (amount_is_empty(view->amounts[i]))
-            continue;
         struct leaf_path path = view_path(view, i);
         if (focus && (path.body.names != searched.names || path.body.length != searched.length))
             in_body = find_last(path.body, name);
@@ -43,9 +51,8 @@ struct branch stack_walk_begin(struct stack_walk *walk, const struct stack_view 
             continue;
         struct walker walker = place_walker(walk, in_body ? path.body : path.head, place - 1);
         walker.leaf = i;
-        walker.weight = view->amounts[i].weight;
-        root.inc += walker.weight;
-        root.size += fabs(walker.weight);
+        weigh(&walker, view);
+        branch_add(&root, walker.weight, walker.is_present);
         walk->walkers.items[root.count++] = walker;
     }
     return root;
@@ -103,8 +110,7 @@ static size_t step_all(struct stack_walk *walk, struct branch node, branch_array
         }
         struct branch *child = &children->items[walk->branch_of[name] - 1];
         child->count++;
-        child->inc += walkers[i].weight;
-        child->size += fabs(walkers[i].weight);
+        branch_add(child, walkers[i].weight, walkers[i].is_present);
     }
     return ended;
 }
@@ -117,7 +123,7 @@ static void regroup(struct stack_walk *walk, struct branch node, branch_array *c
     memcpy(walk->spare.items, &walkers[node.first], node.count * sizeof *walkers);
     for (size_t i = 0; i < node.count; i++) {
         uint32_t name = walk->next_names.items[i];
-        size_t *place = name == NO_NAME ? &node.first : &children->items[walk->branch_of[name] - 1].first;
+        uint32_t *place = name == NO_NAME ? &node.first : &children->items[walk->branch_of[name] - 1].first;
         walkers[(*place)++] = walk->spare.items[i];
     }
 }
@@ -127,7 +133,7 @@ size_t stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_arr
     size_t oldest = children->count;
     size_t ended = step_all(walk, node, children), place = node.first + ended;
     for (size_t i = oldest; i < children->count; i++) {
-        children->items[i].first = place;
+        children->items[i].first = (uint32_t)place;
         place += children->items[i].count;
     }
     size_t added = children->count - oldest;

@@ -3,22 +3,25 @@
 #ifndef CULPRIT_ANALYSIS_STACK_WALK_H
 #define CULPRIT_ANALYSIS_STACK_WALK_H
 
+#include <math.h>
+
 #include "analysis/stack_view_parts.h"
 
 struct walker {
-    const uint32_t *at; // the name that it stands on
-    uint32_t left;      // names beyond that in the same part of its path
+    const uint32_t *at;      // the name that it stands on
+    uint32_t left : 31;      // names beyond that in the same part of its path
+    uint32_t is_present : 1; // its leaf has samples in the view's range
     uint32_t leaf;
     double weight;
 };
 
 struct branch {
     const struct stack_name *name;
-    size_t first, count; // of its walkers
+    uint32_t first, count; // of its walkers
     double inc;
     double size; // the same as `inc`, but with nothing cancelled
     uint32_t depth;
-    uint32_t parent; // for the caller's use
+    bool is_present; // some walker is
 };
 typedef ARRAY(struct branch) branch_array;
 
@@ -38,6 +41,16 @@ struct branch stack_walk_begin(struct stack_walk *walk, const struct stack_view 
 // Appends the node's children. The walkers that end at the node come first in its run, and
 // their number is returned.
 size_t stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array *children);
+// Gives the node's walkers the weights that they have in the walk's view, which may have changed to another
+// of the same shape.
+void stack_walk_reweigh(struct stack_walk *walk, struct branch node);
 void stack_walk_end(struct stack_walk *walk);
+
+static inline void branch_add(struct branch *branch, double weight, bool is_present)
+{
+    branch->inc += weight;
+    branch->size += fabs(weight);
+    branch->is_present |= is_present;
+}
 
 #endif

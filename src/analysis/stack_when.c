@@ -17,49 +17,70 @@ static inline size_t bucket_at(const struct stack_view *view, int64_t time)
     return (size_t)(int)MIN(place, WHEN_BUCKETS - 1);
 }
 
-static inline void add_to(struct buckets *buckets, struct buckets *also, size_t bucket, double weight)
+static inline double *sum_at(struct when_sums when, size_t bucket, uint32_t class)
 {
-    buckets->sums[bucket] += weight;
-    if (also)
-        also->sums[bucket] += weight;
+    return &when.sums[bucket * when.class_count + class - 1];
 }
 
 // Edges are whole nanoseconds, so that the same samples in a baseline cancel exactly.
-static void spread(const struct stack_view *view, struct amount amount, double scale, struct buckets *buckets,
-                   struct buckets *also)
+static void spread(const struct stack_view *view, struct amount amount, double scale, struct when_sums when,
+                   uint32_t class)
 {
     size_t bucket = bucket_at(view, amount.first);
     int64_t from = amount.first;
     for (; bucket < WHEN_BUCKETS - 1 && amount.last > view->edges[bucket + 1]; bucket++) {
         int64_t to = MAX(from, view->edges[bucket + 1]);
-        add_to(buckets, also, bucket, (double)(to - from) * scale);
+        *sum_at(when, bucket, class) += (double)(to - from) * scale;
         from = to;
     }
-    add_to(buckets, also, bucket, (double)(amount.last - from) * scale);
+    *sum_at(when, bucket, class) += (double)(amount.last - from) * scale;
 }
 
-void view_add_when(const struct stack_view *view, size_t leaf_index, struct buckets *buckets,
-                   struct buckets *also)
+static void add_each_by_time(const struct stack_view *view, struct sample_pass *pass, double scale,
+                             struct when_sums when)
 {
-    const struct leaf *leaf = &view->shape->leaves.items[leaf_index];
-    const struct shape_input input = view->shape->inputs.items[leaf->input];
-    const struct stack_samples *samples = input.samples;
     const struct time_range range = view->range;
-    bool is_time = samples->measure.is_time;
-    size_t end = samples->group_starts[leaf->first_group + leaf->group_count];
-    for (size_t i = samples->group_starts[leaf->first_group]; i < end; i++) {
-        struct sample sample = samples->kept[i];
+    bool is_time = view->shape->measure.is_time;
+    sample_pass_read_times(pass);
+    for (size_t i = 0; i < pass->count; i++) {
+        struct sample sample = {pass->times[i], pass->weights[i]};
         int64_t last = sample_end(sample, is_time);
-        if (sample.time > range.high || last < range.low ||
-            (samples->freed && samples->freed[i] <= range.high))
-            continue;
         size_t bucket = bucket_at(view, MAX(sample.time, range.low));
         if (!is_time || (sample.time >= range.low && last <= view->edges[bucket + 1]))
-            add_to(buckets, also, bucket, sample.weight * input.scale);
+            *sum_at(when, bucket, pass->targets[i]) += sample.weight * scale;
         else
-            spread(view, sample_amount(sample, last, range), sample.weight < 0 ? -input.scale : input.scale,
-                   buckets, also);
+            spread(view, sample_amount(sample, last, range), sample.weight < 0 ? -scale : scale, when,
+                   pass->targets[i]);
     }
+}
+
+// Most blocks lie within one bucket.
+static void add_block(const struct stack_view *view, struct sample_pass *pass, double scale,
+                      struct when_sums when)
+{
+    size_t bucket = bucket_at(view, MAX(pass->extent.low, view->range.low));
+    if (!time_range_holds(view->range, pass->extent) || bucket_at(view, pass->extent.high) != bucket ||
+        pass->extent.high > view->edges[bucket + 1]) {
+        add_each_by_time(view, pass, scale, when);
+        return;
+    }
+    for (size_t i = 0; i < pass->count; i++)
+        *sum_at(when, bucket, pass->targets[i]) += pass->weights[i] * scale;
+}
+
+struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *class_of_leaf,
+                               size_t class_count)
+{
+    struct when_sums when = {xcalloc(class_count * WHEN_BUCKETS, sizeof *when.sums), class_count};
+    for (size_t i = 0; class_count && i < view->shape->inputs.count; i++) {
+        const struct shape_input *input = &view->shape->inputs.items[i];
+        uint32_t *classes = view_targets_of_groups(view, i, class_of_leaf);
+        struct sample_pass pass = {&input->samples->kept, view->range, classes};
+        while (sample_pass_next(&pass))
+            add_block(view, &pass, input->scale, when);
+        free(classes);
+    }
+    return when;
 }
 
 void view_prepare_when(struct stack_view *view, struct time_range shown)
@@ -72,13 +93,15 @@ void view_prepare_when(struct stack_view *view, struct time_range shown)
     if (view->shape->measure.is_time)
         return;
 
-    struct buckets all = {0};
+    uint32_t *one_class = xreallocarray(NULL, view->shape->leaves.count, sizeof *one_class);
     for (size_t i = 0; i < view->shape->leaves.count; i++)
-        if (!amount_is_empty(view->amounts[i]))
-            view_add_when(view, i, &all, NULL);
+        one_class[i] = 1;
+    struct when_sums all = view_sum_when(view, one_class, 1);
     view->when_scale = 0;
     for (size_t i = 0; i < WHEN_BUCKETS; i++)
         view->when_scale = MAX(view->when_scale, fabs(all.sums[i]) / 2);
+    free(all.sums);
+    free(one_class);
 }
 
 static char draw_bucket(double weight, double scale)
