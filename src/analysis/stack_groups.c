@@ -6,98 +6,149 @@ enum {
     TABLE_SIZES = 32,
 };
 
+// Half a line of the cache. The speed of a large trace is that of fetching these.
 struct slot {
     uint32_t owner;
     uint32_t number; // from 1; 0 if the slot is free
-    struct amount amount;
+    double weight, count;
+    int64_t last;
 };
 
-// A run of slots. A zeroed one is slot 0, which stays free.
-struct owner_table {
-    uint32_t first_slot, mask;
-};
+// A run of slots whose size is a power of two, and whose start is a multiple of that: twice the start plus
+// the size, which is then the lowest bit. 0 stands for slot 0, which stays free.
+typedef uint32_t owner_table;
+
+static inline uint32_t size_of(owner_table table)
+{
+    return table & -table;
+}
+
+static inline uint32_t start_of(owner_table table)
+{
+    return (table - size_of(table)) / 2;
+}
 
 struct stack_groups {
     struct time_range range;
     bool is_time;
     size_t stack_count;
-    struct owner_table *tables; // by stack
-    struct map large_counts;    // by stack: the owners in a table that is not small
-    ARRAY(struct slot) slots;
-    u32_array outgrown[TABLE_SIZES]; // first slots of cleared tables, by the log of their size
-    uint32_t count;
+    owner_table *tables;     // by stack
+    struct map large_counts; // by stack: the owners added since its table ceased to be small
+
+    ARRAY(char) memory;
+    struct slot *slots; // within it, aligned
+    uint32_t slot_count;
+    u32_array unused[TABLE_SIZES]; // cleared tables, by the log of their size
+
+    i64_array firsts; // by number. Only a group's first sample touches it, or one that is out of order
+    int64_t latest_start;
 };
+
+static owner_table append_table(struct stack_groups *groups, uint32_t size)
+{
+    size_t old_offset = groups->slots ? (size_t)((char *)groups->slots - groups->memory.items) : 0;
+    size_t old_size = groups->slot_count * sizeof(struct slot);
+    array_reserve(&groups->memory, old_size + ((size_t)size + 1) * sizeof(struct slot));
+    size_t offset = -(uintptr_t)groups->memory.items % sizeof(struct slot);
+    if (offset != old_offset)
+        memmove(groups->memory.items + offset, groups->memory.items + old_offset, old_size);
+    groups->slots = (struct slot *)(groups->memory.items + offset);
+    memset(&groups->slots[groups->slot_count], 0, size * sizeof(struct slot));
+    groups->slot_count += size;
+    return (groups->slot_count - size) * 2 + size;
+}
+
+static void set_aside(struct stack_groups *groups, owner_table table)
+{
+    array_push(&groups->unused[__builtin_ctz(table)], table);
+}
+
+static owner_table take_table(struct stack_groups *groups, uint32_t size)
+{
+    u32_array *unused = &groups->unused[__builtin_ctz(size)];
+    if (unused->count)
+        return unused->items[--unused->count];
+    while (groups->slot_count % size)
+        set_aside(groups, append_table(groups, size_of(groups->slot_count)));
+    return append_table(groups, size);
+}
 
 struct stack_groups *stack_groups_create(size_t stack_count, struct time_range range, bool is_time)
 {
     struct stack_groups *groups = xcalloc(1, sizeof *groups);
-    *groups =
-        (struct stack_groups){range, is_time, stack_count, xcalloc(stack_count, sizeof *groups->tables)};
-    array_resize(&groups->slots, 1);
+    *groups = (struct stack_groups){range, is_time, stack_count, xcalloc(stack_count, sizeof *groups->tables),
+                                    .latest_start = INT64_MIN};
+    append_table(groups, 1);
     return groups;
 }
 
-static inline uint32_t home_of(struct owner_table table, uint32_t owner)
+static inline struct slot *slot_at(const struct stack_groups *groups, owner_table table, uint32_t owner,
+                                   uint32_t step)
 {
-    return (table.mask < SMALL_TABLE ? owner : (uint32_t)hash_u64(owner)) & table.mask;
+    uint32_t size = size_of(table);
+    uint32_t home = size <= SMALL_TABLE ? owner : (uint32_t)hash_u64(owner);
+    return &groups->slots[start_of(table) + ((home + step) & (size - (size > 0)))];
 }
 
 // The owner's slot, or else a free one, or else NULL.
-static struct slot *probe(const struct stack_groups *groups, struct owner_table table, uint32_t owner)
+static struct slot *probe(const struct stack_groups *groups, owner_table table, uint32_t owner)
 {
-    uint32_t home = home_of(table, owner);
-    for (uint32_t step = 0; table.first_slot && step <= table.mask; step++) {
-        struct slot *slot = &groups->slots.items[table.first_slot + ((home + step) & table.mask)];
+    for (uint32_t step = 0; step < size_of(table); step++) {
+        struct slot *slot = slot_at(groups, table, owner, step);
         if (!slot->number || slot->owner == owner)
             return slot;
     }
     return NULL;
 }
 
-static void grow(struct stack_groups *groups, struct owner_table *table)
+static owner_table grow(struct stack_groups *groups, owner_table old)
 {
-    const struct owner_table old = *table;
-    table->mask = old.first_slot ? old.mask * 2 + 1 : 0;
-    u32_array *spare = &groups->outgrown[__builtin_popcount(table->mask)];
-    table->first_slot = spare->count ? spare->items[--spare->count] : (uint32_t)groups->slots.count;
-    if (table->first_slot == groups->slots.count)
-        array_resize(&groups->slots, groups->slots.count + table->mask + 1);
-    if (!old.first_slot)
-        return;
-    for (size_t i = 0; i <= old.mask; i++) {
-        struct slot *slot = &groups->slots.items[old.first_slot + i];
+    owner_table table = take_table(groups, old ? size_of(old) * 2 : 1);
+    for (uint32_t i = 0; i < size_of(old); i++) {
+        struct slot *slot = &groups->slots[start_of(old) + i];
         if (slot->number)
-            *probe(groups, *table, slot->owner) = *slot;
+            *probe(groups, table, slot->owner) = *slot;
         slot->number = 0;
     }
-    array_push(&groups->outgrown[__builtin_popcount(old.mask)], old.first_slot);
+    if (old)
+        set_aside(groups, old);
+    return table;
 }
 
-// Counts one more owner of a table that is not small, which began with those of a full small one.
 static bool becomes_crowded(struct stack_groups *groups, stack_id stack)
 {
     uint64_t count = SMALL_TABLE + 1 + ++*map_slot(&groups->large_counts, stack);
-    return count * 4 > ((uint64_t)groups->tables[stack].mask + 1) * 3;
+    return count * 4 > (uint64_t)size_of(groups->tables[stack]) * 3;
 }
 
 static struct slot *find_or_add(struct stack_groups *groups, stack_id stack, uint32_t owner)
 {
-    struct owner_table *table = &groups->tables[stack];
+    owner_table *table = &groups->tables[stack];
     struct slot *slot = probe(groups, *table, owner);
     if (slot && slot->number)
         return slot;
-    if (!slot || (table->mask >= SMALL_TABLE && becomes_crowded(groups, stack))) {
-        grow(groups, table);
+    if (!slot || (size_of(*table) > SMALL_TABLE && becomes_crowded(groups, stack))) {
+        *table = grow(groups, *table);
         slot = probe(groups, *table, owner);
     }
-    *slot = (struct slot){owner, ++groups->count, NO_AMOUNT};
+    array_push(&groups->firsts, NO_AMOUNT.first);
+    *slot = (struct slot){owner, (uint32_t)groups->firsts.count, .last = NO_AMOUNT.last};
     return slot;
 }
 
 static inline struct slot *likely_slot(const struct stack_groups *groups, const struct source_row *row)
 {
-    struct owner_table table = groups->tables[row->stack];
-    return &groups->slots.items[table.first_slot + home_of(table, row->owner)];
+    return slot_at(groups, groups->tables[row->stack], row->owner, 0);
+}
+
+static inline void add_amount(struct stack_groups *groups, struct slot *slot, struct amount amount)
+{
+    if (slot->count == 0 || amount.first < groups->latest_start)
+        groups->firsts.items[slot->number - 1] = MIN(groups->firsts.items[slot->number - 1], amount.first);
+    groups->latest_start = MAX(groups->latest_start, amount.first);
+    slot->weight += amount.weight;
+    slot->count += amount.count;
+    slot->last = MAX(slot->last, amount.last);
 }
 
 // The tables are far larger than the caches, so memory is asked for some rows before it is used.
@@ -114,69 +165,54 @@ void stack_groups_add(struct stack_groups *groups, const struct source_row *rows
         const struct source_row *row = &rows[i];
         if (i + LOOKAHEAD * 2 < count)
             __builtin_prefetch(&groups->tables[row[LOOKAHEAD * 2].stack]);
-        if (i + LOOKAHEAD < count) {
-            const struct slot *soon = likely_slot(groups, &row[LOOKAHEAD]);
-            __builtin_prefetch(soon);
-            __builtin_prefetch(&soon->amount.last);
-        }
+        if (i + LOOKAHEAD < count)
+            __builtin_prefetch(likely_slot(groups, &row[LOOKAHEAD]));
         struct slot *slot = likely_slot(groups, row);
         if (slot->owner != row->owner || !slot->number)
             slot = find_or_add(groups, row->stack, row->owner);
         if (row->freed > range.high)
-            amount_add(&slot->amount, sample_amount(row->sample, sample_end(row->sample, is_time), range));
+            add_amount(groups, slot, sample_amount(row->sample, sample_end(row->sample, is_time), range));
         numbers[i] = slot->number - 1;
     }
 }
 
-struct ranked_slot {
-    uint32_t owner, slot;
-};
-typedef ARRAY(struct ranked_slot) ranked_slots;
-
 static int compare_owners(const void *left, const void *right)
 {
-    return COMPARE(((const struct ranked_slot *)left)->owner, ((const struct ranked_slot *)right)->owner);
-}
-
-static void list_owners(const struct stack_groups *groups, struct owner_table table, ranked_slots *out)
-{
-    out->count = 0;
-    for (uint32_t slot = table.first_slot; slot <= table.first_slot + table.mask; slot++)
-        if (groups->slots.items[slot].number)
-            array_push(out, (struct ranked_slot){groups->slots.items[slot].owner, slot});
-    array_sort(out, compare_owners);
+    return COMPARE(((const struct slot *)left)->owner, ((const struct slot *)right)->owner);
 }
 
 static void destroy(struct stack_groups *groups)
 {
     free(groups->tables);
     map_free(&groups->large_counts);
-    array_free(&groups->slots);
+    array_free(&groups->memory);
     for (size_t i = 0; i < TABLE_SIZES; i++)
-        array_free(&groups->outgrown[i]);
+        array_free(&groups->unused[i]);
+    array_free(&groups->firsts);
     free(groups);
 }
 
 uint32_t *stack_groups_finish(struct stack_groups *groups, struct stack_samples *samples)
 {
-    uint32_t *places = xreallocarray(NULL, groups->count, sizeof *places);
-    samples->groups = xreallocarray(NULL, groups->count, sizeof *samples->groups);
-    ranked_slots owners = {0};
+    uint32_t *places = xreallocarray(NULL, groups->firsts.count, sizeof *places);
+    samples->groups = xreallocarray(NULL, groups->firsts.count, sizeof *samples->groups);
     for (stack_id stack = 0; stack < groups->stack_count; stack++) {
-        struct owner_table soon = groups->tables[MIN(stack + LOOKAHEAD * 2, groups->stack_count - 1)];
-        __builtin_prefetch(&groups->slots.items[soon.first_slot]);
-        __builtin_prefetch(&groups->slots.items[soon.first_slot + (soon.mask + 1) / 2]);
-        __builtin_prefetch(&groups->slots.items[soon.first_slot + soon.mask].amount.last);
-        if (!groups->tables[stack].first_slot)
-            continue;
-        list_owners(groups, groups->tables[stack], &owners);
-        ARRAY_EACH (ranked, &owners) {
-            const struct slot *slot = &groups->slots.items[ranked->slot];
+        owner_table soon = groups->tables[MIN(stack + LOOKAHEAD * 2, groups->stack_count - 1)];
+        __builtin_prefetch(&groups->slots[start_of(soon)]);
+        __builtin_prefetch(&groups->slots[soon / 2]);
+        struct slot *slots = &groups->slots[start_of(groups->tables[stack])];
+        uint32_t size = size_of(groups->tables[stack]);
+        if (size > SMALL_TABLE) // a process's threads then adjoin, and can share a leaf
+            array_sort_items(slots, size, sizeof *slots, compare_owners);
+        for (const struct slot *slot = slots; slot < slots + size; slot++) {
+            if (!slot->number)
+                continue;
+            struct amount amount = {slot->weight, slot->count, groups->firsts.items[slot->number - 1],
+                                    slot->last};
             places[slot->number - 1] = (uint32_t)samples->group_count;
-            samples->groups[samples->group_count++] = (struct sample_group){stack, slot->owner, slot->amount};
+            samples->groups[samples->group_count++] = (struct sample_group){stack, slot->owner, amount};
         }
     }
-    array_free(&owners);
     destroy(groups);
     return places;
 }

@@ -38,7 +38,7 @@ struct stack_samples {
     struct time_range range; // that it was read for
     int64_t latest;          // where the last sample ends, whatever the spans
 
-    struct sample_group *groups; // sorted by stack, then owner
+    struct sample_group *groups; // sorted by stack
     size_t group_count;
 
     bool keeps_samples;

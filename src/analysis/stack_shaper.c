@@ -13,6 +13,10 @@
 #define MAX_FRAME_TOTAL INT64_C(1000000000)
 #define LEAST_UNNAMED_SHARE 0.0001
 
+enum {
+    STACKS_PREFETCHED = 16
+};
+
 // What the patterns make of one frame.
 struct label {
     uint32_t name; // NO_NAME until it is judged
@@ -260,13 +264,28 @@ static void add_stack(struct shaper *shaper, size_t first, size_t end)
     shaper->frame_total += (int64_t)shaper->frames.count;
 }
 
+// Returns the first group whose stack it left.
+static size_t prefetch_stacks(const struct shaper *shaper, size_t group)
+{
+    const struct stack_samples *samples = shaper->samples;
+    stack_id stacks[STACKS_PREFETCHED];
+    size_t count = 0;
+    for (; group < samples->group_count && count < STACKS_PREFETCHED; group++)
+        if (!count || stacks[count - 1] != samples->groups[group].stack)
+            stacks[count++] = samples->groups[group].stack;
+    trace_prefetch_stacks(shaper->trace, stacks, count);
+    return group;
+}
+
 static bool add_stacks(struct shaper *shaper, struct error *err)
 {
     const struct stack_samples *samples = shaper->samples;
     struct stack_shape *shape = shaper->shape;
     array_reserve(&shape->leaves, shape->leaves.count + samples->group_count);
     array_reserve(&shape->amounts, shape->amounts.count + samples->group_count);
-    for (size_t first = 0, end = 0; first < samples->group_count; first = end) {
+    for (size_t first = 0, end = 0, prefetched = 0; first < samples->group_count; first = end) {
+        if (first >= prefetched)
+            prefetched = prefetch_stacks(shaper, first);
         while (end < samples->group_count && samples->groups[end].stack == samples->groups[first].stack)
             end++;
         add_stack(shaper, first, end);

@@ -245,6 +245,15 @@ void trace_stack_frames(const struct trace *trace, stack_id stack, u32_array *ou
     trace_stack_frames_cached(trace, stack, NULL, out);
 }
 
+void trace_prefetch_stacks(const struct trace *trace, stack_id *stacks, size_t count)
+{
+    for (stack_id any = 1; any;) {
+        any = 0;
+        for (size_t i = 0; i < count; i++)
+            any |= stacks[i] = trace_node(trace, stacks[i])->parent;
+    }
+}
+
 void trace_stack_frames_cached(const struct trace *trace, stack_id stack, frame_id *only_frames,
                                u32_array *out)
 {

@@ -110,6 +110,8 @@ void trace_stack_frames(const struct trace *trace, stack_id stack, u32_array *ou
 // Quicker over many stacks. `only_frames` has an entry for each location, and starts zeroed.
 void trace_stack_frames_cached(const struct trace *trace, stack_id stack, frame_id *only_frames,
                                u32_array *out);
+// Brings stacks into the cache by walking them side by side, so that their misses overlap. Zeroes `stacks`.
+void trace_prefetch_stacks(const struct trace *trace, stack_id *stacks, size_t count);
 // Appends their names, joined by ";".
 void trace_stack_text(const struct trace *trace, stack_id stack, struct buffer *out);
 
