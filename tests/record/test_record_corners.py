@@ -2,7 +2,9 @@
 import errno
 import os
 import shutil
+import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -29,6 +31,30 @@ def test_a_write_that_appends_does_not_have_the_offset_that_it_named(culprit, co
     culprit("record", "--profile", "files", "--", corners, "append")
     rows = culprit.sql(FILE, "select offset from files where path like '%/log' and bytes = 1 order by time_ms")
     assert [row["offset"] for row in rows] == [9, None, None, 3]
+
+
+def test_a_datagram_whose_address_lacks_a_length_or_a_family_has_the_end_that_it_reached(culprit, corners):
+    peer, other = culprit("record", "--profile", "network", "--", corners, "addresses").stdout.split()[:2]
+    assert culprit.sql(FILE, "select bytes, remote from network where operation = 'send' order by time_ms") == [
+        {"bytes": 1, "remote": f"127.0.0.1:{peer}"}, {"bytes": 2, "remote": f"127.0.0.1:{other}"}]
+
+
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="needs IPv6")
+@pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
+def test_ipv4_traffic_on_ipv6_sockets_has_ipv4_ends(culprit, kind):
+    printed = culprit("record", "--profile", "network", "--", sys.executable, "-c", f"""if True:
+        from socket import *
+        server, client = socket(AF_INET6, {kind}), socket(AF_INET6, {kind})
+        server.bind(("::ffff:127.0.0.1", 0))
+        if {kind} == SOCK_STREAM:
+            server.listen()
+        client.connect(server.getsockname())
+        client.send(b".")
+        (server.accept()[0] if {kind} == SOCK_STREAM else server).recvfrom(1)
+        print(server.getsockname()[1], client.getsockname()[1])""").stdout
+    server, client = (f"127.0.0.1:{port}" for port in printed.split()[:2])
+    assert culprit.sql(FILE, "select local, remote from network where bytes = 1 order by time_ms") == [
+        {"local": client, "remote": server}, {"local": server, "remote": client}]
 
 
 def test_a_process_that_is_made_as_a_sibling_takes_after_its_maker(culprit, corners):

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -29,17 +30,24 @@ static bool is_interrupted(int result)
     return result < 0 && errno == EINTR;
 }
 
+static int bound_socket(int type, struct sockaddr_in *place)
+{
+    *place = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof *place;
+    int fd = socket(AF_INET, type, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)place, size) != 0 ||
+        getsockname(fd, (struct sockaddr *)place, &size) != 0)
+        exit(EXIT_FAILURE);
+    return fd;
+}
+
 // A listener whose queue is full does not answer.
 static bool connect_is_interrupted(void)
 {
-    struct sockaddr_in place = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    struct sockaddr *address = (struct sockaddr *)&place;
-    socklen_t size = sizeof place;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (bind(listener, address, size) != 0 || listen(listener, 0) != 0 ||
-        getsockname(listener, address, &size) != 0)
+    struct sockaddr_in place;
+    if (listen(bound_socket(SOCK_STREAM, &place), 0) != 0)
         return false;
-    while (connect(socket(AF_INET, SOCK_STREAM, 0), address, size) == 0)
+    while (connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&place, sizeof place) == 0)
         continue;
     return errno == EINTR;
 }
@@ -61,6 +69,25 @@ static bool append_despite_offsets(void)
     return pwrite(plain, &byte, 1, 9) == 1 && pwrite(appending, &byte, 1, 1) == 1 &&
            pwritev2(plain, &(struct iovec){&byte, 1}, 1, 2, RWF_APPEND) == 1 &&
            pread(appending, &byte, 1, 3) == 1;
+}
+
+// Prints the ports of the sender's peer and of another socket. One byte reaches the first, and two the
+// second.
+static bool send_to_odd_addresses(void)
+{
+    struct sockaddr_in own_place, peer_place, other_place;
+    int sender = bound_socket(SOCK_DGRAM, &own_place);
+    int peer = bound_socket(SOCK_DGRAM, &peer_place), other = bound_socket(SOCK_DGRAM, &other_place);
+    printf("%d %d\n", ntohs(peer_place.sin_port), ntohs(other_place.sin_port));
+    char bytes[2] = {0};
+    struct msghdr no_length = {
+        .msg_name = &other_place, .msg_iov = &(struct iovec){bytes, 1}, .msg_iovlen = 1};
+    struct sockaddr_in no_family = other_place;
+    no_family.sin_family = AF_UNSPEC;
+    return connect(sender, (struct sockaddr *)&peer_place, sizeof peer_place) == 0 &&
+           sendmsg(sender, &no_length, 0) == 1 && read(peer, bytes, sizeof bytes) == 1 &&
+           sendto(sender, bytes, 2, 0, (struct sockaddr *)&no_family, sizeof no_family) == 2 &&
+           read(other, bytes, sizeof bytes) == 2;
 }
 
 // Returns in both when the sibling has ended.
@@ -101,6 +128,7 @@ int main(int argc, char **argv)
         end_first_thread();
     bool ok = (strcmp(kind, "interrupted") == 0 && interrupt_calls()) ||
               (strcmp(kind, "append") == 0 && append_despite_offsets()) ||
+              (strcmp(kind, "addresses") == 0 && send_to_odd_addresses()) ||
               (strcmp(kind, "sibling") == 0 && make_sibling());
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

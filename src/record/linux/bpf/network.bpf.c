@@ -8,6 +8,7 @@
 
 enum {
     NONE = -1,
+    FAMILY_UNSPECIFIED = 0,
     FAMILY_IPV4 = 2,
     FAMILY_IPV6 = 10,
     TYPE_RAW = 3,
@@ -41,8 +42,11 @@ struct socket {
 
 // The user's struct mmsghdr, which begins with a struct msghdr.
 struct message {
-    uint64_t address;
-    uint64_t rest_of_header[6];
+    struct message_name {
+        uint64_t address;
+        uint32_t size;
+    } name;
+    uint64_t rest_of_header[5];
     uint32_t size;
 };
 
@@ -104,32 +108,33 @@ static __always_inline void endpoint_set_ipv4(struct endpoint *endpoint, uint32_
     __builtin_memcpy(endpoint->address + IPV4_IN_IPV6, &address, sizeof address);
 }
 
-// Returns whether the descriptor is a TCP or UDP socket.
+// Returns the family of a TCP or UDP socket, and 0 for any other descriptor.
 __noinline int endpoints_find(struct network_event *event, uint32_t descriptor)
 {
     struct file___opened *file = descriptor_file(descriptor);
     if (!event || file_type(file) != MODE_SOCKET)
-        return false;
+        return 0;
     struct socket *socket = BPF_CORE_READ(file, private_data);
     struct sock *sock = BPF_CORE_READ(socket, sk);
     uint16_t protocol = BPF_CORE_READ(sock, sk_protocol),
              family = BPF_CORE_READ(sock, __sk_common.skc_family);
     event->is_tcp = protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP;
     if ((!event->is_tcp && protocol != IPPROTO_UDP) || BPF_CORE_READ(sock, sk_type) == TYPE_RAW)
-        return false;
+        return 0;
     event->local.port = BPF_CORE_READ((struct inet_sock *)sock, inet_sport);
     event->remote.port = BPF_CORE_READ(sock, __sk_common.skc_dport);
     if (family == FAMILY_IPV6 && bpf_core_field_exists(sock->__sk_common.skc_v6_daddr)) {
         bpf_core_read(event->local.address, IPV6_ADDRESS_SIZE, &sock->__sk_common.skc_v6_rcv_saddr);
         bpf_core_read(event->remote.address, IPV6_ADDRESS_SIZE, &sock->__sk_common.skc_v6_daddr);
-        return true;
+        return FAMILY_IPV6;
     }
     endpoint_set_ipv4(&event->local, BPF_CORE_READ(sock, __sk_common.skc_rcv_saddr));
     endpoint_set_ipv4(&event->remote, BPF_CORE_READ(sock, __sk_common.skc_daddr));
-    return family == FAMILY_IPV4;
+    return family == FAMILY_IPV4 ? FAMILY_IPV4 : 0;
 }
 
-static __always_inline void endpoint_read(struct endpoint *endpoint, uint64_t user_address)
+static __always_inline void endpoint_read(struct endpoint *endpoint, uint64_t user_address,
+                                          bool defaults_to_ipv4)
 {
     union {
         struct sockaddr_in v4;
@@ -137,7 +142,8 @@ static __always_inline void endpoint_read(struct endpoint *endpoint, uint64_t us
     } given;
     if (bpf_probe_read_user(&given.v4, sizeof given.v4, (void *)user_address) != 0)
         return;
-    if (given.v4.sin_family == FAMILY_IPV4) {
+    if (given.v4.sin_family == FAMILY_IPV4 ||
+        (given.v4.sin_family == FAMILY_UNSPECIFIED && defaults_to_ipv4)) {
         endpoint_set_ipv4(endpoint, given.v4.sin_addr.s_addr);
         endpoint->port = given.v4.sin_port;
     } else if (given.v4.sin_family == FAMILY_IPV6) {
@@ -152,8 +158,9 @@ struct batch {
     struct network_event event;
     struct endpoint connected;
     uint32_t operation;
-    uint32_t has_sizes; // each message has its own
-    uint64_t address;   // these two are the user's pointers, or 0
+    uint32_t has_sizes;        // each message has its own
+    uint32_t defaults_to_ipv4; // an IPv4 socket sends to an address that has no family
+    uint64_t address;          // these two are the user's pointers, or 0
     uint64_t messages;
 };
 
@@ -163,13 +170,16 @@ __noinline int message_read(struct batch *batch, uint64_t index)
     if (!batch)
         return false;
     const struct message *message = (const struct message *)batch->messages + index;
-    if (batch->messages)
-        bpf_probe_read_user(&batch->address, sizeof batch->address, &message->address);
+    if (batch->messages) {
+        struct message_name name;
+        bpf_probe_read_user(&name, sizeof name, &message->name);
+        batch->address = name.size ? name.address : 0;
+    }
     if (batch->has_sizes)
         bpf_probe_read_user(&batch->event.result, sizeof batch->event.result, &message->size);
     batch->event.remote = batch->connected;
     if (batch->address && (!batch->event.is_tcp || batch->connected.port == 0))
-        endpoint_read(&batch->event.remote, batch->address);
+        endpoint_read(&batch->event.remote, batch->address, batch->defaults_to_ipv4);
     return true;
 }
 
@@ -214,8 +224,10 @@ int BPF_PROG(on_return, struct pt_regs *saved, long result)
     batch->address = syscall_argument(saved, layout.address);
     batch->messages = syscall_argument(saved, layout.message);
     batch->event.result = result;
-    if (!endpoints_find(&batch->event,
-                        layout.descriptor ? syscall_argument(saved, layout.descriptor) : result)) {
+    int family = endpoints_find(&batch->event,
+                                layout.descriptor ? syscall_argument(saved, layout.descriptor) : result);
+    batch->defaults_to_ipv4 = family == FAMILY_IPV4 && layout.operation == NETWORK_SEND;
+    if (!family) {
         // A splice has a pipe at one end, and may have its socket at either.
         if (syscall_number(saved) != __NR_splice ||
             !endpoints_find(&batch->event, syscall_argument(saved, 3)))
