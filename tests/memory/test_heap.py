@@ -14,6 +14,7 @@ from recording import FILE, NOBODY, ROOT, has_begun, needs_root, wait_until
 
 EXACT = ("record", "--profile", "heap-exact")
 OBJECTS = "tests/memory/programs/objects.cc"
+OWN_MALLOC = ("tests/memory/programs/own_malloc.c", "-fno-builtin", "-O0")
 JEMALLOC, TCMALLOC = ("-l:libjemalloc.so.2",), ("-l:libtcmalloc_minimal.so.4",)
 
 
@@ -146,8 +147,7 @@ def test_a_program_that_overwrites_its_ring_spoils_only_its_own_records(culprit,
 
 
 def test_a_program_with_its_own_malloc_fails_the_recording(culprit, compile_program):
-    program = compile_program("tests/memory/programs/own_malloc.c", "-fno-builtin")
-    assert "it has a malloc of its own" in culprit.error(*EXACT, "--", program)
+    assert "it has a malloc of its own" in culprit.error(*EXACT, "--", compile_program(*OWN_MALLOC))
 
 
 def test_the_library_is_removed_and_the_users_own_preload_is_kept(culprit):
@@ -191,6 +191,13 @@ def test_a_running_process_is_probed(culprit, piped, compile_program, flags):
     record_running(culprit, piped, compile_program(ALLOCATE, *flags), ["leak", "entries"], "--profile", "heap-exact")
     check_exact_leak(culprit, FILE)
     check_every_entry(culprit, FILE)
+
+
+@needs_root
+def test_sized_frees_are_probed(culprit, piped, compile_program):
+    record_running(culprit, piped, compile_program(*OWN_MALLOC), [], "--profile", "heap-exact")
+    rows = culprit.sql(FILE, "select size, freed_ms is null held from heap order by time_ms")
+    assert [tuple(row.values()) for row in rows] == [(1, 0), (2, 0), (3, 0), (4, 1)]
 
 
 @needs_root

@@ -2,6 +2,9 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#define UNUSED __attribute__((unused))
 
 void *malloc(size_t size)
 {
@@ -22,11 +25,27 @@ void *realloc(void *ptr, size_t size)
     return ptr ? memmove(malloc(size), ptr, size) : malloc(size);
 }
 
-void free(void *ptr __attribute__((unused)))
+void free(void *ptr UNUSED)
 {
 }
 
-int main(void)
+void free_sized(void *ptr UNUSED, size_t size UNUSED)
 {
-    return 0;
+}
+
+void free_aligned_sized(void *ptr UNUSED, size_t alignment UNUSED, size_t size UNUSED)
+{
+}
+
+// With an argument, it writes a dot and waits for a byte. Then it frees a block in each way, and keeps a
+// fourth.
+int main(int argc, char **argv UNUSED)
+{
+    char byte;
+    if (argc < 2 || write(STDOUT_FILENO, ".", 1) != 1 || read(STDIN_FILENO, &byte, 1) != 1)
+        return 0;
+    free(malloc(1));
+    free_sized(malloc(2), 2);
+    free_aligned_sized(malloc(3), 1, 3);
+    return malloc(4) == NULL;
 }

@@ -55,8 +55,10 @@ static enum heap_function function_named(const char *name, bool has_own_operator
 {
     if (has_own_operators && heap_is_operator_new(name))
         return HEAP_NEW;
-    if (strcmp(name, "dallocx") == 0 || strcmp(name, "sdallocx") == 0 || strcmp(name, "free_sized") == 0)
-        return HEAP_FREE;
+    static const char *const other_frees[] = {"dallocx", "sdallocx", "free_sized", "free_aligned_sized"};
+    for (size_t i = 0; i < COUNT_OF(other_frees); i++)
+        if (strcmp(name, other_frees[i]) == 0)
+            return HEAP_FREE;
     enum heap_function function = HEAP_FREE;
     while (function < HEAP_NEW && strcmp(name, heap_function_names[function]) != 0)
         function++;
