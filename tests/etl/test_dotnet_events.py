@@ -65,6 +65,16 @@ def test_methods_are_named_as_they_were_at_the_time(culprit, etl):
         for leaf in ("?!?", "shop.core!Shop.Cart.First", "shop.core!Shop.Cart.Second")]
 
 
+@pytest.mark.parametrize("method_event, module_event", [(139, 149), (140, 150)])
+def test_the_rundown_of_clr_2_comes_from_the_runtimes_own_provider(culprit, etl, method_event, module_event):
+    etl.sample(5, 101, [CODE + 1, etl.thread_start(100)])
+    etl.modern(90, CLR, method_event, struct.pack("<3Q3I", 1, 5, CODE, 0x100, 0, 8) + wide("Shop.Cart") + wide("Save") +
+               wide("void  ()"))
+    etl.modern(90, CLR, module_event, struct.pack("<QQII", 5, 0, 0, 0) + wide(r"C:\Shop.Core.dll") + wide(""))
+    assert select(culprit, etl, "stack from cpu") == [("ntdll!?;shop.core!Shop.Cart.Save",)]
+    assert select(culprit, etl, "fields ->> 'ModuleILPath' from events") == [(r"C:\Shop.Core.dll",)]
+
+
 def test_each_pause_goes_to_one_collection(culprit, etl):
     etl.pause(10, 20)  # starts a background collection, and a blocking one within the same pause
     etl.collection(11, 80, 1, 2, BACKGROUND, size=2000)

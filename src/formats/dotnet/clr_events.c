@@ -141,6 +141,8 @@ static const struct known_event runtime_events[] = {
      "MethodID:x64 ModuleID:x64 JitHotCodeRequestSize:u64 JitRODataRequestSize:u64 "
      "AllocatedSizeForJitCode:u64 "
      "JitAllocFlag:u32" INSTANCE},
+    {149, "Loader/ModuleDCStartV2", MODULE},
+    {150, "Loader/ModuleDCStopV2", MODULE},
     {151, "Loader/DomainModuleLoad", DOMAIN_MODULE},
     {152, "Loader/ModuleLoad", MODULE},
     {153, "Loader/ModuleUnload", MODULE},
@@ -299,5 +301,5 @@ bool clr_is_bookkeeping(uint32_t code)
 {
     return code == CLR_STACK || code == CLR_RUNDOWN_STACK || code == CLR_IL_MAP ||
            code == CLR_IL_MAP_AT_START || code == CLR_IL_MAP_AT_END || code == CLR_METHOD_AT_START ||
-           code == CLR_METHOD_AT_END;
+           code == CLR_METHOD_AT_END || code == CLR_2_METHOD_AT_START || code == CLR_2_METHOD_AT_END;
 }

@@ -41,6 +41,11 @@ enum clr_code {
     CLR_IL_MAP_AT_END = CLR_RUNDOWN + 150,
     CLR_MODULE_AT_START = CLR_RUNDOWN + 153,
     CLR_MODULE_AT_END = CLR_RUNDOWN + 154,
+    // CLR 2, which runs .NET Framework 2.0 to 3.5, has no provider for its rundown.
+    CLR_2_METHOD_AT_START = CLR_RUNTIME + 139,
+    CLR_2_METHOD_AT_END = CLR_RUNTIME + 140,
+    CLR_2_MODULE_AT_START = CLR_RUNTIME + 149,
+    CLR_2_MODULE_AT_END = CLR_RUNTIME + 150,
 };
 
 #define CLR_GC_REASONS                                                                                       \

@@ -73,12 +73,16 @@ void managed_code_survey(struct managed_code *code, uint32_t event_code, process
     case CLR_METHOD_UNLOAD:
     case CLR_METHOD_AT_START:
     case CLR_METHOD_AT_END:
+    case CLR_2_METHOD_AT_START:
+    case CLR_2_METHOD_AT_END:
         survey_method(code, process, payload, event_code == CLR_METHOD_LOAD);
         break;
     case CLR_MODULE_LOAD:
     case CLR_MODULE_UNLOAD:
     case CLR_MODULE_AT_START:
     case CLR_MODULE_AT_END:
+    case CLR_2_MODULE_AT_START:
+    case CLR_2_MODULE_AT_END:
         add_module(code, process, payload, false);
         break;
     default:
