@@ -172,7 +172,7 @@ static bool handle_record(void *context, const struct provider_record *record)
     return true;
 }
 
-bool provider_rows_drain(struct provider_rows *rows, bool writers_are_gone)
+void provider_rows_drain(struct provider_rows *rows, bool writers_are_gone)
 {
     rows->last_thread = 0;
     rows->has_left_records = false;
@@ -190,7 +190,6 @@ bool provider_rows_drain(struct provider_rows *rows, bool writers_are_gone)
                          ring->unreadable + rows->misfits);
         ring->unreadable = rows->misfits = 0;
     }
-    return !rows->has_left_records;
 }
 
 void provider_rows_end_spans(struct provider_rows *rows, int64_t end)

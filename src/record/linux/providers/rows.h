@@ -26,8 +26,8 @@ struct provider_rows {
     uint64_t misfits;      // records that contradict their site
 };
 
-// False if it left records, such as those whose threads it cannot yet know.
-bool provider_rows_drain(struct provider_rows *rows, bool writers_are_gone);
+// It may leave records, such as those whose threads it cannot yet know.
+void provider_rows_drain(struct provider_rows *rows, bool writers_are_gone);
 // Ends the spans that are still open, since their process has.
 void provider_rows_end_spans(struct provider_rows *rows, int64_t end);
 // Adds the names of the providers that the program has defined.

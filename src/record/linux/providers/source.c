@@ -197,17 +197,24 @@ static void detach(struct source *source, struct provider_rows *program, int64_t
     free(program);
 }
 
+static bool is_gone_and_drained(struct provider_rows *program)
+{
+    // A backlog is left to `poll`, which can pause.
+    if (provider_area_renew(&program->area) || program->has_left_records)
+        return false;
+    provider_rows_drain(program, false);
+    return !program->has_left_records;
+}
+
 static void tick(struct source *source, int64_t now)
 {
     struct providers *state = source->state;
     size_t alive = 0;
     ARRAY_EACH (program, &state->programs) {
-        // A backlog is left to `poll`, which can pause.
-        if (provider_area_renew(&(*program)->area) || (*program)->has_left_records ||
-            !provider_rows_drain(*program, false))
-            state->programs.items[alive++] = *program;
-        else
+        if (is_gone_and_drained(*program))
             detach(source, *program, now);
+        else
+            state->programs.items[alive++] = *program;
     }
     state->programs.count = alive;
 }
