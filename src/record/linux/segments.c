@@ -78,15 +78,21 @@ static size_t count_new_rows(const struct recorder *recorder)
     return rows;
 }
 
+static bool exceeds_largest_flush(const struct recorder *recorder, size_t new_rows)
+{
+    size_t size = new_rows * LARGE_ROW_SIZE + trace_dictionary_size(recorder->trace);
+    return size > recorder->flushed_dictionary + store_largest_flush(recorder->store);
+}
+
 bool recorder_must_flush(const struct recorder *recorder)
 {
-    size_t size = count_new_rows(recorder) * LARGE_ROW_SIZE + trace_dictionary_size(recorder->trace);
-    return size > recorder->flushed_dictionary + store_largest_flush(recorder->store);
+    return exceeds_largest_flush(recorder, count_new_rows(recorder));
 }
 
 bool recorder_has_much_to_flush(const struct recorder *recorder)
 {
-    return count_new_rows(recorder) > ROWS_PER_FLUSH || recorder_must_flush(recorder);
+    size_t new_rows = count_new_rows(recorder);
+    return new_rows > ROWS_PER_FLUSH || exceeds_largest_flush(recorder, new_rows);
 }
 
 bool recorder_flush(struct recorder *recorder, struct error *err)
