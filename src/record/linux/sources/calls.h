@@ -15,9 +15,12 @@ struct calls {
 bool calls_load(struct source *source, struct bpf_object_skeleton *skeleton, const uint64_t *foreign,
                 struct error *err);
 
-// Hooks: the first for `start`, the second for `tick` and `finish`.
 bool calls_start(struct source *source, struct error *err);
 void calls_count_missed(struct source *source, int64_t now);
+
+// The part of a source_type that is the same for all of them.
+#define CALLS_SOURCE_FIELDS                                                                                  \
+    .needs_bpf = true, .start = calls_start, .tick = calls_count_missed, .finish = calls_count_missed
 
 // Sets EVENT_TIME, to `duration` before the event, EVENT_THREAD and EVENT_STACK.
 void calls_begin_row(struct source *source, const struct cached_event *event, int64_t duration, int64_t *row);

@@ -107,12 +107,9 @@ const struct source_type network_source = {
     .description = "TCP and UDP sends, receives, connects and accepts, with endpoints, bytes and stack",
     .cost = "1-2 us for each network call; 0.1 us for any other system call",
     .state_size = sizeof(struct network_state),
-    .needs_bpf = true,
+    CALLS_SOURCE_FIELDS,
     .prepare = prepare,
-    .start = calls_start,
     .handle = handle,
-    .tick = calls_count_missed,
     .segment_changed = segment_changed,
-    .finish = calls_count_missed,
     .destroy = destroy,
 };

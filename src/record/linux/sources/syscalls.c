@@ -65,12 +65,9 @@ const struct source_type syscalls_source = {
     .description = "Every system call, with its duration, result and stack",
     .cost = "1-2 us for each system call",
     .state_size = sizeof(struct syscalls_state),
-    .needs_bpf = true,
+    CALLS_SOURCE_FIELDS,
     .prepare = prepare,
-    .start = calls_start,
     .handle = handle,
-    .tick = calls_count_missed,
     .segment_changed = segment_changed,
-    .finish = calls_count_missed,
     .destroy = destroy,
 };
