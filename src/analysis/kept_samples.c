@@ -1,31 +1,77 @@
 #include "analysis/kept_samples.h"
 
-void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, const uint32_t *groups,
-                      size_t count)
+enum {
+    BANDS = 64,
+    GROUPS_PER_CACHE_LINE = 16
+};
+
+struct open_block {
+    uint32_t count;
+    uint32_t numbers[BLOCK_SAMPLES];
+    int64_t times[BLOCK_SAMPLES], weights[BLOCK_SAMPLES], freed[BLOCK_SAMPLES];
+};
+
+struct kept_samples kept_samples_begin(const struct measure *measure, size_t stack_count)
 {
-    if (!count)
-        return;
-    int64_t times[SOURCE_BATCH_ROWS], weights[SOURCE_BATCH_ROWS], freed[SOURCE_BATCH_ROWS];
-    struct time_range extent = {INT64_MAX, INT64_MIN};
-    for (size_t i = 0; i < count; i++) {
-        times[i] = rows[i].sample.time;
-        weights[i] = real_to_value(rows[i].sample.weight);
-        freed[i] = rows[i].freed;
-        extent.low = MIN(extent.low, times[i]);
-        extent.high = MAX(extent.high, sample_end(rows[i].sample, kept->is_time));
-    }
-    size_t size = count * sizeof *groups;
-    array_push(&kept->blocks,
-               (struct sample_block){count, extent, memcpy(xmalloc(size), groups, size),
-                                     chunk_column_pack(times, count), chunk_column_pack(weights, count),
-                                     chunk_column_pack(freed, kept->is_held ? count : 1)});
+    struct kept_samples kept = {measure->is_time, measure->is_held,
+                                .open_blocks = xcalloc(BANDS, sizeof *kept.open_blocks)};
+    while (stack_count >> kept.band_shift >= BANDS)
+        kept.band_shift++;
+    return kept;
 }
 
-void kept_samples_renumber(struct kept_samples *kept, const uint32_t *new_groups)
+static void close_block(struct kept_samples *kept, uint32_t band)
 {
+    struct open_block *open = &kept->open_blocks[band];
+    size_t count = open->count, size = count * sizeof *open->numbers;
+    struct sample_block block = {open->count, band, {INT64_MAX, INT64_MIN}};
+    for (size_t i = 0; i < count; i++) {
+        struct sample sample = {open->times[i], value_to_real(open->weights[i])};
+        block.extent.low = MIN(block.extent.low, sample.time);
+        block.extent.high = MAX(block.extent.high, sample_end(sample, kept->is_time));
+    }
+    block.groups = memcpy(xmalloc(size), open->numbers, size);
+    block.times = chunk_column_pack(open->times, count);
+    block.weights = chunk_column_pack(open->weights, count);
+    if (kept->is_held)
+        block.freed = chunk_column_pack(open->freed, count);
+    array_push(&kept->blocks, block);
+    open->count = 0;
+}
+
+void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, const uint32_t *numbers,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t band = rows[i].stack >> kept->band_shift;
+        struct open_block *open = &kept->open_blocks[band];
+        uint32_t at = open->count++;
+        open->numbers[at] = numbers[i];
+        open->times[at] = rows[i].sample.time;
+        open->weights[at] = real_to_value(rows[i].sample.weight);
+        if (kept->is_held)
+            open->freed[at] = rows[i].freed;
+        if (open->count == BLOCK_SAMPLES)
+            close_block(kept, band);
+    }
+}
+
+static int compare_bands(const void *left, const void *right)
+{
+    return COMPARE(((const struct sample_block *)left)->band, ((const struct sample_block *)right)->band);
+}
+
+void kept_samples_finish(struct kept_samples *kept, const uint32_t *group_of_number)
+{
+    for (uint32_t band = 0; band < BANDS; band++)
+        if (kept->open_blocks[band].count)
+            close_block(kept, band);
+    free(kept->open_blocks);
+    kept->open_blocks = NULL;
+    array_sort(&kept->blocks, compare_bands);
     ARRAY_EACH (block, &kept->blocks)
-        for (size_t i = 0; i < block->count; i++)
-            block->groups[i] = new_groups[block->groups[i]];
+        for (size_t i = 0, count = block->count; i < count; i++)
+            block->groups[i] = group_of_number[block->groups[i]];
 }
 
 void kept_samples_free(struct kept_samples *kept)
@@ -39,61 +85,36 @@ void kept_samples_free(struct kept_samples *kept)
     array_free(&kept->blocks);
 }
 
-static void pick_targeted(struct sample_pass *pass, const struct sample_block *block)
+const struct sample_block *kept_samples_next(const struct kept_samples *kept, struct time_range range,
+                                             size_t *next, size_t end)
 {
-    // Two loops, so that no look-up waits for the one before.
-    for (size_t i = 0; i < block->count; i++)
-        pass->targets[i] = pass->target_of_group[block->groups[i]];
-    size_t count = 0;
-    for (uint32_t i = 0; i < block->count; i++) {
-        uint32_t target = pass->targets[count] = pass->targets[i];
-        pass->places[count] = i;
-        count += target != 0;
-    }
-    pass->count = count;
-}
-
-static void drop_uncounted(struct sample_pass *pass, const struct sample_block *block)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < pass->count; i++) {
-        uint32_t place = pass->places[i];
-        struct sample sample = {chunk_column_get(&block->times, place),
-                                value_to_real(chunk_column_get(&block->weights, place))};
-        pass->targets[count] = pass->targets[i];
-        pass->places[count] = place;
-        count += sample.time <= pass->range.high &&
-                 sample_end(sample, pass->kept->is_time) >= pass->range.low &&
-                 chunk_column_get(&block->freed, place) > pass->range.high;
-    }
-    pass->count = count;
-}
-
-bool sample_pass_next(struct sample_pass *pass)
-{
-    while (pass->next_block < pass->kept->blocks.count) {
-        const struct sample_block *block = &pass->kept->blocks.items[pass->next_block++];
-        if (block->extent.low > pass->range.high || block->extent.high < pass->range.low)
+    while (*next < end) {
+        const struct sample_block *block = &kept->blocks.items[(*next)++];
+        if (block->extent.low > range.high || block->extent.high < range.low)
             continue;
-        pick_targeted(pass, block);
-        if (pass->kept->is_held || !time_range_holds(pass->range, block->extent))
-            drop_uncounted(pass, block);
-        if (!pass->count)
-            continue;
-        int64_t weights[SOURCE_BATCH_ROWS];
-        chunk_column_read(&block->weights, COLUMN_REAL, weights, block->count);
-        for (size_t i = 0; i < pass->count; i++)
-            pass->weights[i] = value_to_real(weights[pass->places[i]]);
-        pass->extent = block->extent;
-        return true;
+        for (size_t i = 0; *next < end && i < block[1].count; i += GROUPS_PER_CACHE_LINE)
+            __builtin_prefetch(&block[1].groups[i]);
+        return block;
     }
-    return false;
+    return NULL;
 }
 
-void sample_pass_read_times(struct sample_pass *pass)
+void kept_samples_unpack(const struct kept_samples *kept, const struct sample_block *block,
+                         struct time_range range, struct unpacked_samples *out)
 {
-    const struct sample_block *block = &pass->kept->blocks.items[pass->next_block - 1];
-    chunk_column_read(&block->times, COLUMN_TIME, pass->times, block->count);
-    for (size_t i = 0; pass->count < block->count && i < pass->count; i++)
-        pass->times[i] = pass->times[pass->places[i]];
+    int64_t times[BLOCK_SAMPLES], weights[BLOCK_SAMPLES], freed[BLOCK_SAMPLES];
+    const bool is_time = kept->is_time, is_held = kept->is_held;
+    chunk_column_read(&block->times, COLUMN_TIME, times, block->count);
+    chunk_column_read(&block->weights, COLUMN_REAL, weights, block->count);
+    if (is_held)
+        chunk_column_read(&block->freed, COLUMN_TIME, freed, block->count);
+    size_t count = 0;
+    for (size_t i = 0, end = block->count; i < end; i++) {
+        struct sample sample = out->samples[count] = (struct sample){times[i], value_to_real(weights[i])};
+        out->groups[count] = block->groups[i];
+        if (sample.time <= range.high && sample_end(sample, is_time) >= range.low &&
+            (!is_held || freed[i] > range.high))
+            count++;
+    }
+    out->count = count;
 }

@@ -76,8 +76,9 @@ static owner_table take_table(struct stack_groups *groups, uint32_t size)
 struct stack_groups *stack_groups_create(size_t stack_count, struct time_range range, bool is_time)
 {
     struct stack_groups *groups = xcalloc(1, sizeof *groups);
-    *groups = (struct stack_groups){range, is_time, stack_count, xcalloc(stack_count, sizeof *groups->tables),
-                                    .latest_start = INT64_MIN};
+    *groups =
+        (struct stack_groups){range, is_time, stack_count, xcalloc_dense(stack_count, sizeof *groups->tables),
+                              .latest_start = INT64_MIN};
     append_table(groups, 1);
     return groups;
 }

@@ -16,6 +16,9 @@ struct neighbourhood {
     ARRAY(struct neighbour) neighbours;
     struct map places; // by role and name, from 1
 
+    struct name_path searched; // neighbouring leaves tend to share a body
+    uint32_t in_body;
+
     size_t leaf;
     double share;
     u32_array credited; // by that leaf
@@ -47,7 +50,9 @@ static uint32_t count_name(struct name_path part, uint32_t name)
 static void add_leaf(struct neighbourhood *hood)
 {
     struct leaf_path path = view_path(hood->view, hood->leaf);
-    uint32_t occurrences = count_name(path.head, hood->focus) + count_name(path.body, hood->focus);
+    if (path.body.names != hood->searched.names || path.body.length != hood->searched.length)
+        hood->in_body = count_name(hood->searched = path.body, hood->focus);
+    uint32_t occurrences = count_name(path.head, hood->focus) + hood->in_body;
     if (!occurrences)
         return;
     hood->share = 1.0 / occurrences;

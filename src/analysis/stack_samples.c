@@ -3,10 +3,6 @@
 #include "analysis/stack_groups.h"
 #include "base/units.h"
 
-enum {
-    LOOKAHEAD = 16
-};
-
 static int64_t round_to_us(int64_t time)
 {
     int64_t half = time < 0 ? -NS_PER_US / 2 : NS_PER_US / 2;
@@ -40,10 +36,13 @@ static bool gather(struct stack_samples *samples, const struct trace *trace, str
 {
     struct gatherer gatherer = {
         samples, stack_groups_create(trace->stacks.nodes.count, samples->range, samples->measure.is_time)};
+    if (samples->keeps_samples)
+        samples->kept = kept_samples_begin(&samples->measure, trace->stacks.nodes.count);
     bool ok = stack_source_read(source, samples->range, cancelled, add_rows, &gatherer);
     samples->latest = source->latest;
     uint32_t *places = stack_groups_finish(gatherer.groups, samples);
-    kept_samples_renumber(&samples->kept, places);
+    if (samples->keeps_samples)
+        kept_samples_finish(&samples->kept, places);
     free(places);
     return ok;
 }
@@ -67,7 +66,6 @@ struct stack_samples *stack_samples_read(const struct trace *trace, const struct
     samples->measure = source.measure;
     samples->range = request.range;
     samples->keeps_samples = request.keeps_samples;
-    samples->kept = (struct kept_samples){source.measure.is_time, source.measure.is_held};
     ok = ok && (gather(samples, trace, &source, request.cancelled) || error_set(err, "cancelled"));
     stack_source_close(&source);
     if (ok)
@@ -80,16 +78,16 @@ void stack_samples_add_up(const struct stack_samples *samples, struct time_range
                           const uint32_t *target_of_group, struct amount *amounts)
 {
     const bool is_time = samples->measure.is_time;
-    struct sample_pass pass = {&samples->kept, range, target_of_group};
-    while (sample_pass_next(&pass)) {
-        sample_pass_read_times(&pass);
-        for (size_t i = 0; i < pass.count; i++) {
-            const struct amount *soon = &amounts[pass.targets[MIN(i + LOOKAHEAD, pass.count - 1)] - 1];
-            __builtin_prefetch(soon);
-            __builtin_prefetch(&soon->last);
-            struct sample sample = {pass.times[i], pass.weights[i]};
-            amount_add(&amounts[pass.targets[i] - 1],
-                       sample_amount(sample, sample_end(sample, is_time), range));
+    const struct kept_samples *kept = &samples->kept;
+    const struct sample_block *block;
+    struct unpacked_samples unpacked;
+    for (size_t next = 0; (block = kept_samples_next(kept, range, &next, kept->blocks.count));) {
+        kept_samples_unpack(kept, block, range, &unpacked);
+        for (size_t i = 0; i < unpacked.count; i++) {
+            struct sample sample = unpacked.samples[i];
+            uint32_t target = target_of_group[unpacked.groups[i]];
+            if (target)
+                amount_add(&amounts[target - 1], sample_amount(sample, sample_end(sample, is_time), range));
         }
     }
 }

@@ -58,8 +58,10 @@ static void destroy(void *object)
     path_pool_free(&shape->bodies);
     array_free(&shape->leaves);
     array_free(&shape->amounts);
-    ARRAY_EACH (input, &shape->inputs)
+    ARRAY_EACH (input, &shape->inputs) {
         shared_release(input->samples);
+        free(input->leaf_of_group);
+    }
     array_free(&shape->inputs);
     census_free(&shape->census);
     for (size_t i = 0; i < COUNT_OF(shape->tries); i++) {

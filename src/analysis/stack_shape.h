@@ -37,8 +37,7 @@ enum {
 // thread, and the body is the rest.
 struct leaf {
     uint32_t head, body;
-    uint32_t first_group, group_count; // among its input's samples; none in a compact shape
-    bool is_folded;                    // its innermost frame was folded away
+    bool is_folded; // its innermost frame was folded away
     bool is_baseline;
 };
 
@@ -46,6 +45,7 @@ struct shape_input {
     struct stack_samples *samples;
     double scale;
     size_t first_leaf, end_leaf;
+    uint32_t *leaf_of_group; // from 1; 0 if it was filtered out
 };
 
 // What has been unfolded of a tree serves every range, so it is kept with the shape.
@@ -67,9 +67,9 @@ struct stack_shape {
     struct string_pool other_texts;
     struct path_pool heads, bodies;
 
-    ARRAY(struct leaf) leaves;    // those of one body tend to be neighbours
-    ARRAY(struct amount) amounts; // by leaf, scaled
-    ARRAY(struct shape_input) inputs;
+    ARRAY(struct leaf) leaves;        // those of one body tend to be neighbours
+    ARRAY(struct amount) amounts;     // by leaf, scaled
+    ARRAY(struct shape_input) inputs; // none in a compact shape
     struct stack_census census;
 
     struct trie_shelf tries[2]; // of ROOT, and of the last focus

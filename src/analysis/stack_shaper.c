@@ -47,6 +47,7 @@ struct shaper {
     const struct stack_samples *samples;
     double scale;
     size_t first_leaf;
+    uint32_t *leaf_of_group;
     struct label *labels;  // by frame
     frame_id *only_frames; // for trace_stack_frames_cached
     struct head *heads;    // by owner
@@ -199,9 +200,8 @@ static size_t find_like_leaf(const struct shaper *shaper, struct leaf leaf)
         return found;
     }
     const struct leaf *last = shape->leaves.count > shaper->first_leaf ? array_last(&shape->leaves) : NULL;
-    bool continues = last && last->head == leaf.head && last->body == leaf.body &&
-                     last->is_folded == leaf.is_folded &&
-                     last->first_group + last->group_count == leaf.first_group;
+    bool continues =
+        last && last->head == leaf.head && last->body == leaf.body && last->is_folded == leaf.is_folded;
     return continues ? shape->leaves.count : 0;
 }
 
@@ -211,7 +211,6 @@ static void add_group(struct shaper *shaper, size_t group, const struct part *he
     struct leaf leaf = {
         .head = head->path,
         .body = body->path,
-        .first_group = (uint32_t)group,
         .is_folded = shaper->frames.count ? body->is_folded : head->is_folded,
         .is_baseline = shaper->scale < 0,
     };
@@ -222,7 +221,7 @@ static void add_group(struct shaper *shaper, size_t group, const struct part *he
         place = shape->leaves.count;
     }
     struct amount amount = amount_scaled(shaper->samples->groups[group].amount, shaper->scale);
-    shape->leaves.items[place - 1].group_count += !shape->is_compact;
+    shaper->leaf_of_group[group] = (uint32_t)place;
     amount_add(&shape->amounts.items[place - 1], amount);
     shape->census.weight += fabs(amount.weight);
     ARRAY_EACH (module, &shaper->unnamed_modules)
@@ -329,6 +328,7 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
         .samples = samples,
         .scale = scale,
         .first_leaf = shape->leaves.count,
+        .leaf_of_group = xcalloc(samples->group_count, sizeof *shaper.leaf_of_group),
         .labels = xcalloc(trace->stacks.frames.count, sizeof *shaper.labels),
         .only_frames = xcalloc(trace->stacks.locations.count, sizeof *shaper.only_frames),
         .heads = xcalloc(MAX(trace->entities.threads.count, trace->entities.processes.count),
@@ -341,9 +341,11 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
     shape->census.has_stacks |= samples->group_count > 0;
     owners_survey(trace, shape->settings, &shape->census);
     bool ok = add_stacks(&shaper, err);
-    if (!shape->is_compact)
+    if (shape->is_compact)
+        free(shaper.leaf_of_group);
+    else
         array_push(&shape->inputs, (struct shape_input){shared_retain(samples), scale, shaper.first_leaf,
-                                                        shape->leaves.count});
+                                                        shape->leaves.count, shaper.leaf_of_group});
 
     free(shaper.labels);
     free(shaper.only_frames);

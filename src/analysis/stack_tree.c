@@ -102,9 +102,11 @@ static void draw_when(const struct tree_builder *builder, uint32_t *marks, struc
     for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
         marks[leaf] = marks[leaf] / 2 > first ? marks[leaf] / 2 : 0;
     struct when_sums when = view_sum_when(view, marks, count);
-    for (size_t bucket = 0; bucket < WHEN_BUCKETS; bucket++)
+    for (size_t bucket = 0; bucket < WHEN_BUCKETS; bucket++) {
+        double *by_node = &when_bucket(when, bucket)[when_column(1)];
         for (size_t i = count - 1; i > first; i--)
-            when.sums[bucket * count + builder->nodes.items[i].parent] += when.sums[bucket * count + i];
+            by_node[builder->nodes.items[i].parent] += by_node[i];
+    }
     for (size_t i = first; i < count; i++) {
         struct buckets buckets = when_of_class(when, i + 1);
         view_draw_when(view, &buckets, &rows[i]);

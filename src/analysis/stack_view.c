@@ -4,19 +4,6 @@
 
 #include "base/units.h"
 
-uint32_t *view_targets_of_groups(const struct stack_view *view, size_t input, const uint32_t *target_of_leaf)
-{
-    const struct stack_shape *shape = view->shape;
-    const struct shape_input *from = &shape->inputs.items[input];
-    uint32_t *targets = xcalloc(from->samples->group_count, sizeof *targets);
-    for (size_t i = from->first_leaf; i < from->end_leaf; i++) {
-        const struct leaf *leaf = &shape->leaves.items[i];
-        for (size_t group = leaf->first_group; group < leaf->first_group + leaf->group_count; group++)
-            targets[group] = target_of_leaf ? target_of_leaf[i] : (uint32_t)i + 1;
-    }
-    return targets;
-}
-
 static struct amount *no_amounts(size_t count)
 {
     struct amount *amounts = xreallocarray(NULL, count, sizeof *amounts);
@@ -33,9 +20,7 @@ static void find_amounts(struct stack_view *view)
         return;
     view->amounts = view->own_amounts = no_amounts(shape->leaves.count);
     ARRAY_EACH (input, &shape->inputs) {
-        uint32_t *leaves = view_targets_of_groups(view, (size_t)(input - shape->inputs.items), NULL);
-        stack_samples_add_up(input->samples, view->range, leaves, view->own_amounts);
-        free(leaves);
+        stack_samples_add_up(input->samples, view->range, input->leaf_of_group, view->own_amounts);
         for (size_t i = input->first_leaf; input->scale != 1 && i < input->end_leaf; i++)
             view->own_amounts[i] = amount_scaled(view->own_amounts[i], input->scale);
     }
@@ -178,7 +163,7 @@ void stack_view_stacks(const struct stack_view *view, weighted_stacks *out)
     if (!view->shape->inputs.count)
         return;
     const struct stack_samples *samples = view->shape->inputs.items[0].samples;
-    uint32_t *leaves = view_targets_of_groups(view, 0, NULL);
+    const uint32_t *leaves = view->shape->inputs.items[0].leaf_of_group;
     struct amount *narrowed = view->own_amounts ? narrow_groups(view, samples) : NULL;
     for (size_t i = 0; i < samples->group_count; i++) {
         const struct sample_group *group = &samples->groups[i];
@@ -189,5 +174,4 @@ void stack_view_stacks(const struct stack_view *view, weighted_stacks *out)
                                                     amount.count});
     }
     free(narrowed);
-    free(leaves);
 }

@@ -108,17 +108,13 @@ const struct tally *view_by_name(const struct stack_view *view);
 // Sets `cuts`.
 void view_fold_small_nodes(struct stack_view *view, double percent);
 
-// By group of one input, for free(): its leaf's target, or with none given its leaf from 1. 0 if it has no
-// leaf.
-uint32_t *view_targets_of_groups(const struct stack_view *view, size_t input, const uint32_t *target_of_leaf);
-
 // Sets the edges and scale of When.
 void view_prepare_when(struct stack_view *view, struct time_range shown);
 void view_draw_when(const struct stack_view *view, const struct buckets *buckets, struct stack_row *row);
 
 // The weight over time of classes of leaves, which are numbered from 1.
 struct when_sums {
-    double *sums; // by bucket and then class, since neighbouring samples share a bucket; for free()
+    double *sums; // by bucket and then column, since neighbouring samples share a bucket; for free()
     size_t class_count;
 };
 
@@ -126,11 +122,27 @@ struct when_sums {
 struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *class_of_leaf,
                                size_t class_count);
 
+// Leaves of no class are summed too, in columns that nobody reads: a branch would be mispredicted. There are
+// several, so that one addition need not wait for the last.
+enum {
+    UNREAD_COLUMNS = 8
+};
+
+static inline uint32_t when_column(size_t class)
+{
+    return (uint32_t) class - 1 + UNREAD_COLUMNS;
+}
+
+static inline double *when_bucket(struct when_sums when, size_t bucket)
+{
+    return &when.sums[bucket * (UNREAD_COLUMNS + when.class_count)];
+}
+
 static inline struct buckets when_of_class(struct when_sums when, size_t class)
 {
     struct buckets buckets;
     for (size_t i = 0; i < WHEN_BUCKETS; i++)
-        buckets.sums[i] = when.sums[i * when.class_count + class - 1];
+        buckets.sums[i] = when_bucket(when, i)[when_column(class)];
     return buckets;
 }
 

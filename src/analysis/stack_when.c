@@ -3,7 +3,10 @@
 
 #include <math.h>
 
+#include "base/workers.h"
+
 enum {
+    LEAVES_WORTH_SHARING = 32768,
     STEPS_PER_SCALE = 10,
     LETTERS = 25 // Z and z are never used
 };
@@ -17,70 +20,114 @@ static inline size_t bucket_at(const struct stack_view *view, int64_t time)
     return (size_t)(int)MIN(place, WHEN_BUCKETS - 1);
 }
 
-static inline double *sum_at(struct when_sums when, size_t bucket, uint32_t class)
-{
-    return &when.sums[bucket * when.class_count + class - 1];
-}
+// One worker's share of one input.
+struct part {
+    const struct stack_view *view;
+    const struct shape_input *input;
+    const uint32_t *column_of_group;
+    size_t next_block, end_block;
+    struct when_sums when;
+};
 
 // Edges are whole nanoseconds, so that the same samples in a baseline cancel exactly.
-static void spread(const struct stack_view *view, struct amount amount, double scale, struct when_sums when,
-                   uint32_t class)
+static void spread(const struct part *part, struct amount amount, double scale, uint32_t column)
 {
+    const struct stack_view *view = part->view;
     size_t bucket = bucket_at(view, amount.first);
     int64_t from = amount.first;
     for (; bucket < WHEN_BUCKETS - 1 && amount.last > view->edges[bucket + 1]; bucket++) {
         int64_t to = MAX(from, view->edges[bucket + 1]);
-        *sum_at(when, bucket, class) += (double)(to - from) * scale;
+        when_bucket(part->when, bucket)[column] += (double)(to - from) * scale;
         from = to;
     }
-    *sum_at(when, bucket, class) += (double)(amount.last - from) * scale;
+    when_bucket(part->when, bucket)[column] += (double)(amount.last - from) * scale;
 }
 
-static void add_each_by_time(const struct stack_view *view, struct sample_pass *pass, double scale,
-                             struct when_sums when)
+static void add_each_by_time(const struct part *part, const struct sample_block *block)
 {
+    const struct stack_view *view = part->view;
     const struct time_range range = view->range;
-    bool is_time = view->shape->measure.is_time;
-    sample_pass_read_times(pass);
-    for (size_t i = 0; i < pass->count; i++) {
-        struct sample sample = {pass->times[i], pass->weights[i]};
+    const bool is_time = view->shape->measure.is_time;
+    const double scale = part->input->scale;
+    struct unpacked_samples unpacked;
+    kept_samples_unpack(&part->input->samples->kept, block, range, &unpacked);
+    for (size_t i = 0; i < unpacked.count; i++) {
+        struct sample sample = unpacked.samples[i];
+        uint32_t column = part->column_of_group[unpacked.groups[i]];
         int64_t last = sample_end(sample, is_time);
         size_t bucket = bucket_at(view, MAX(sample.time, range.low));
         if (!is_time || (sample.time >= range.low && last <= view->edges[bucket + 1]))
-            *sum_at(when, bucket, pass->targets[i]) += sample.weight * scale;
-        else
-            spread(view, sample_amount(sample, last, range), sample.weight < 0 ? -scale : scale, when,
-                   pass->targets[i]);
+            when_bucket(part->when, bucket)[column] += sample.weight * scale;
+        else if (column >= UNREAD_COLUMNS)
+            spread(part, sample_amount(sample, last, range), sample.weight < 0 ? -scale : scale, column);
     }
 }
 
-// Most blocks lie within one bucket.
-static void add_block(const struct stack_view *view, struct sample_pass *pass, double scale,
-                      struct when_sums when)
+// Most blocks lie within one bucket, and their times need not be read.
+static void add_block(const struct part *part, const struct sample_block *block)
 {
-    size_t bucket = bucket_at(view, MAX(pass->extent.low, view->range.low));
-    if (!time_range_holds(view->range, pass->extent) || bucket_at(view, pass->extent.high) != bucket ||
-        pass->extent.high > view->edges[bucket + 1]) {
-        add_each_by_time(view, pass, scale, when);
+    const struct stack_view *view = part->view;
+    size_t bucket = bucket_at(view, MAX(block->extent.low, view->range.low));
+    if (view->shape->measure.is_held || !time_range_holds(view->range, block->extent) ||
+        bucket_at(view, block->extent.high) != bucket || block->extent.high > view->edges[bucket + 1]) {
+        add_each_by_time(part, block);
         return;
     }
-    for (size_t i = 0; i < pass->count; i++)
-        *sum_at(when, bucket, pass->targets[i]) += pass->weights[i] * scale;
+    int64_t weights[BLOCK_SAMPLES];
+    chunk_column_read(&block->weights, COLUMN_REAL, weights, block->count);
+    double *sums = when_bucket(part->when, bucket);
+    const double scale = part->input->scale;
+    for (size_t i = 0; i < block->count; i++)
+        sums[part->column_of_group[block->groups[i]]] += value_to_real(weights[i]) * scale;
+}
+
+static void sum_part(void *parts, size_t index, size_t worker)
+{
+    (void)worker;
+    struct part part = ((struct part *)parts)[index];
+    const struct kept_samples *kept = &part.input->samples->kept;
+    const struct sample_block *block;
+    while ((block = kept_samples_next(kept, part.view->range, &part.next_block, part.end_block)))
+        add_block(&part, block);
+}
+
+// For free().
+static uint32_t *columns_of_groups(const struct shape_input *input, const uint32_t *class_of_leaf)
+{
+    uint32_t *columns = xreallocarray(NULL, input->samples->group_count, sizeof *columns);
+    for (uint32_t group = 0; group < input->samples->group_count; group++) {
+        uint32_t class = input->leaf_of_group[group] ? class_of_leaf[input->leaf_of_group[group] - 1] : 0;
+        columns[group] = class ? when_column(class) : group % UNREAD_COLUMNS;
+    }
+    return columns;
 }
 
 struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *class_of_leaf,
                                size_t class_count)
 {
-    struct when_sums when = {xcalloc(class_count * WHEN_BUCKETS, sizeof *when.sums), class_count};
-    for (size_t i = 0; class_count && i < view->shape->inputs.count; i++) {
-        const struct shape_input *input = &view->shape->inputs.items[i];
-        uint32_t *classes = view_targets_of_groups(view, i, class_of_leaf);
-        struct sample_pass pass = {&input->samples->kept, view->range, classes};
-        while (sample_pass_next(&pass))
-            add_block(view, &pass, input->scale, when);
-        free(classes);
+    const struct stack_shape *shape = view->shape;
+    size_t size = (UNREAD_COLUMNS + class_count) * WHEN_BUCKETS;
+    size_t count = shape->leaves.count > size + LEAVES_WORTH_SHARING ? workers_available() : 1;
+    double *sums = xcalloc_dense(size * count, sizeof *sums);
+    struct part *parts = xcalloc(count, sizeof *parts);
+    for (size_t input = 0; class_count && input < shape->inputs.count; input++) {
+        const struct shape_input *from = &shape->inputs.items[input];
+        uint32_t *columns = columns_of_groups(from, class_of_leaf);
+        size_t blocks = from->samples->kept.blocks.count;
+        for (size_t i = 0; i < count; i++)
+            parts[i] = (struct part){view,
+                                     from,
+                                     columns,
+                                     blocks * i / count,
+                                     blocks * (i + 1) / count,
+                                     {&sums[size * i], class_count}};
+        workers_run(count, count, sum_part, parts);
+        free(columns);
     }
-    return when;
+    for (size_t i = size; i < size * count; i++)
+        sums[i % size] += sums[i];
+    free(parts);
+    return (struct when_sums){sums, class_count};
 }
 
 void view_prepare_when(struct stack_view *view, struct time_range shown)
@@ -99,7 +146,7 @@ void view_prepare_when(struct stack_view *view, struct time_range shown)
     struct when_sums all = view_sum_when(view, one_class, 1);
     view->when_scale = 0;
     for (size_t i = 0; i < WHEN_BUCKETS; i++)
-        view->when_scale = MAX(view->when_scale, fabs(all.sums[i]) / 2);
+        view->when_scale = MAX(view->when_scale, fabs(when_bucket(all, i)[when_column(1)]) / 2);
     free(all.sums);
     free(one_class);
 }

@@ -33,6 +33,13 @@ void *xreallocarray(void *memory, size_t count, size_t size)
     return checked(realloc(memory, bytes ? bytes : 1));
 }
 
+void *xcalloc_dense(size_t count, size_t size)
+{
+    void *volatile memory =
+        xreallocarray(NULL, count, size); // volatile, or the compiler makes a calloc of it
+    return memset(memory, 0, count * size);
+}
+
 char *xstrdup(const char *text)
 {
     return xmemdup(text, strlen(text));

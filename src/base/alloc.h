@@ -12,6 +12,8 @@
 
 void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
+// For memory that will all be used. A page from xcalloc that is read before it is written faults twice.
+void *xcalloc_dense(size_t count, size_t size) NEVER_NULL;
 void *xreallocarray(void *memory, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 // Copies exactly `size` bytes and adds a terminator.

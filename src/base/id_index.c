@@ -23,7 +23,7 @@ void id_index_reserve(struct id_index *index, size_t count)
     index->capacity = MAX(index->capacity, FIRST_CAPACITY);
     while (count * 4 >= index->capacity * 3)
         index->capacity *= 2;
-    index->slots = xcalloc(index->capacity, sizeof *index->slots);
+    index->slots = xcalloc_dense(index->capacity, sizeof *index->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].id)
             place(index, old.slots[i]);
