@@ -1,6 +1,7 @@
 #include "formats/import.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -40,6 +41,17 @@ void import_sample(struct table *table, int64_t time, thread_id thread, stack_id
     TABLE_APPEND(table, [EVENT_TIME] = time, [EVENT_THREAD] = thread, [EVENT_STACK] = stack,
                  [CPU_WEIGHT] =
                      table->weight->type == COLUMN_REAL ? real_to_value(weight) : ms_to_ns(weight));
+}
+
+location_id import_lost_location(struct trace *trace, uint64_t address)
+{
+    location_id location = trace_unknown_location(trace);
+    module_id module = trace_frame(trace, trace_location_lines(trace, location)->frame)->module;
+    trace_module(trace, module)->symbol_status = trace_intern(trace, "the file has lost its names");
+    if (!address)
+        return location;
+    frame_id frame = trace_add_frame(trace, module, trace_intern_format(trace, "0x%" PRIx64, address));
+    return trace_line_location(trace, (struct source_line){.frame = frame});
 }
 
 char *import_identifier(const char *name)
@@ -86,6 +98,19 @@ char *import_table_name(const struct trace *trace, const char *name)
 struct cursor input_head(const struct input *input)
 {
     return cursor_over(input->data, MIN(input->size, (size_t)HEAD_SIZE));
+}
+
+struct cursor input_text_head(const struct input *input)
+{
+    struct cursor head = input_head(input);
+    const uint8_t *nul = memchr(head.data, '\0', head.size);
+    return nul ? span_whole_lines(span_part(head, 0, (size_t)(nul - head.data))) : head;
+}
+
+bool input_ends_within_line(const struct input *input)
+{
+    size_t size = span_whole_lines(cursor_over(input->data, input->size)).size;
+    return size && size < input->size;
 }
 
 struct cursor input_document(const struct input *input)
@@ -135,6 +160,19 @@ struct cursor span_trim(struct cursor span)
     while (end > start && is_space(span.data[end - 1]))
         end--;
     return span_part(span, start, end);
+}
+
+struct cursor span_whole_lines(struct cursor span)
+{
+    size_t end = span.size;
+    while (end && span.data[end - 1] != '\n' && span.data[end - 1] != '\r')
+        end--;
+    return span_part(span, 0, end);
+}
+
+bool span_has_nul(struct cursor span)
+{
+    return span.size && memchr(span.data, '\0', span.size);
 }
 
 bool span_starts_with(struct cursor span, const char *prefix)

@@ -19,7 +19,11 @@ static void warn_of_unnamed(const struct unnamed_module *module, struct result *
         [MODULE_PE] = "give the folder or server that has its PDB with --symbols or _NT_SYMBOL_PATH",
         [MODULE_JIT] = "let `culprit record` launch the program, so that its runtime names the code",
     };
-    if (strcmp(module->module, UNKNOWN_NAME) == 0)
+    bool has_no_module = strcmp(module->module, UNKNOWN_NAME) == 0;
+    if (has_no_module && module->kind == MODULE_TEXT && module->status[0])
+        result_warn(result, "%.0f%% of this is in unknown code (?!?): %s; copy or save the file again",
+                    module->percent, module->status);
+    else if (has_no_module)
         result_warn(result, "%.0f%% of this is in code that belongs to no module (?!?), as a JIT's does; %s",
                     module->percent, cures[MODULE_JIT]);
     else
