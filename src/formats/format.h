@@ -13,6 +13,8 @@ struct input {
     const uint8_t *data;
     size_t size;
     bool is_mapped; // so a reader may pass what it has finished with to mapped_pages_release
+    bool
+        is_suspect; // it unpacked with a fault, so past its first damage it may be noise that looks like data
 };
 
 struct symbol_settings;

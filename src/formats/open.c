@@ -90,6 +90,7 @@ static void report_damage(struct trace *trace, const char *name, const char *dam
         return;
     trace->is_truncated = true;
     trace_warn(trace, "%s could be unpacked only in part (%s)", name, damage);
+    trace_warn(trace, "if the packed file is damaged, and not just cut, some names and numbers may be wrong");
 }
 
 static bool read_members(struct unpacked *unpacked, struct claim *claims,

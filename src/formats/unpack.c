@@ -3,9 +3,19 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "formats/gunzip.h"
+#include "formats/import.h"
+
 enum {
     MAX_MEMBERS = 20000,
     MAX_DEPTH = 2, // a gzip inside a zip
+    TAR_MAGIC_OFFSET = 257,
+    ZIP_END_REACH = 128 * KIB, // its last record, with a comment of up to 64 KB
+    // libarchive drops what it has expanded of the piece that holds a fault, so it is fed many.
+    PIECES = 1024,
+    LEAST_PIECE_SIZE = 64,
 };
 
 struct unpacker {
@@ -22,14 +32,12 @@ bool unpack_detect(const struct input *input)
         size_t offset;
     } kinds[] = {
         {"PK\3\4", 0},           {"PK\5\6", 0},   {"\x1f\x8b\x08", 0},
-        {"\x28\xb5\x2f\xfd", 0}, {"\3757zXZ", 0}, {"ustar", 257},
+        {"\x28\xb5\x2f\xfd", 0}, {"\3757zXZ", 0}, {"ustar", TAR_MAGIC_OFFSET},
     };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        size_t size = strlen(kinds[i].magic);
-        if (input->size >= kinds[i].offset + size &&
-            memcmp(input->data + kinds[i].offset, kinds[i].magic, size) == 0)
+    struct cursor bytes = cursor_over(input->data, input->size);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (span_starts_with(span_part(bytes, kinds[i].offset, bytes.size), kinds[i].magic))
             return true;
-    }
     return false;
 }
 
@@ -37,7 +45,7 @@ static void note_damage(char **damage, struct archive *archive)
 {
     const char *reason = archive_error_string(archive);
     if (!*damage)
-        *damage = xstrdup(reason ? reason : "it ends early");
+        *damage = reason ? xformat("%.*s", (int)strcspn(reason, "\n"), reason) : xstrdup("it ends early");
 }
 
 static void member_free(struct member *member)
@@ -69,24 +77,47 @@ static const char *entry_name(struct archive *archive, struct archive_entry *ent
 
 static bool unpack_input(struct unpacker *unpacker, const struct input *input, size_t depth);
 
-static bool add_member(struct unpacker *unpacker, struct archive *archive, const char *name, size_t depth)
+static bool is_tar(const struct member *member)
 {
-    struct member member = {.name = xstrdup(name)};
-    bool ok = expand_member(unpacker, archive, &member);
+    struct cursor bytes = cursor_over(member->bytes.data, member->bytes.size);
+    return !gunzip_detect(bytes) && span_starts_with(span_part(bytes, TAR_MAGIC_OFFSET, bytes.size), "ustar");
+}
+
+// Takes over `member`, and keeps it or what it unpacks to.
+static bool add_member(struct unpacker *unpacker, struct member member, size_t depth)
+{
     struct input inner = member_input(&member);
-    if (ok && (depth == MAX_DEPTH || member.damage || !unpack_detect(&inner))) {
+    if (depth == MAX_DEPTH || !unpack_detect(&inner)) {
         array_push(&unpacker->result->members, member);
         return true;
     }
-    ok = ok && unpack_input(unpacker, &inner, depth + 1);
+    if (member.damage && !unpacker->result->damage)
+        unpacker->result->damage = xstrdup(member.damage);
+    bool ok = unpack_input(unpacker, &inner, depth + 1);
     member_free(&member);
     return ok;
 }
 
-static bool unpack_input(struct unpacker *unpacker, const struct input *input, size_t depth)
+static bool add_entry(struct unpacker *unpacker, struct archive *archive, const char *name, size_t depth)
+{
+    struct member member = {.name = xstrdup(name)};
+    if (expand_member(unpacker, archive, &member))
+        return add_member(unpacker, member, depth);
+    member_free(&member);
+    return false;
+}
+
+// libarchive reads such a zip from its start, and does not mind if it ends between two members.
+static bool is_zip_without_end(const struct input *input)
+{
+    struct cursor bytes = cursor_over(input->data, input->size);
+    struct cursor tail = span_part(bytes, bytes.size - MIN(bytes.size, (size_t)ZIP_END_REACH), bytes.size);
+    return span_starts_with(bytes, "PK\3\4") && span_find(tail, "PK\5\6") == tail.size;
+}
+
+static bool unpack_archive(struct unpacker *unpacker, const struct input *input, size_t depth)
 {
     struct archive *archive = archive_read_new();
-    archive_read_support_filter_gzip(archive);
     archive_read_support_filter_zstd(archive);
     archive_read_support_filter_xz(archive);
     archive_read_support_format_zip(archive);
@@ -96,7 +127,8 @@ static bool unpack_input(struct unpacker *unpacker, const struct input *input, s
 
     bool ok = true;
     struct archive_entry *entry;
-    int status = archive_read_open_memory(archive, input->data, input->size);
+    int status = archive_read_open_memory2(archive, input->data, input->size,
+                                           MAX(input->size / PIECES, (size_t)LEAST_PIECE_SIZE));
     while (ok && status >= ARCHIVE_WARN) {
         status = archive_read_next_header(archive, &entry);
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) // a warning is about a name's character set
@@ -105,12 +137,25 @@ static bool unpack_input(struct unpacker *unpacker, const struct input *input, s
             ok = error_set(unpacker->err, "it holds more than %d files; unpack it and name the trace",
                            MAX_MEMBERS);
         else if (archive_entry_filetype(entry) == AE_IFREG)
-            ok = add_member(unpacker, archive, entry_name(archive, entry, input), depth);
+            ok = add_entry(unpacker, archive, entry_name(archive, entry, input), depth);
     }
-    if (ok && status != ARCHIVE_EOF)
+    if (ok && (status != ARCHIVE_EOF || is_zip_without_end(input)))
         note_damage(&unpacker->result->damage, archive);
     archive_read_free(archive);
     return ok;
+}
+
+static bool unpack_input(struct unpacker *unpacker, const struct input *input, size_t depth)
+{
+    struct cursor packed = cursor_over(input->data, input->size);
+    if (!gunzip_detect(packed))
+        return unpack_archive(unpacker, input, depth);
+    struct member member = {.name = xstrdup(input->name)};
+    if (gunzip(packed, &member.bytes, &member.damage, &unpacker->allowance, unpacker->err) &&
+        expansion_finish(&member.bytes, unpacker->err))
+        return add_member(unpacker, member, is_tar(&member) ? depth - 1 : depth); // .tar.gz is one level
+    member_free(&member);
+    return false;
 }
 
 struct unpacked *unpack(const struct input *input, struct error *err)

@@ -27,7 +27,7 @@ void unpacked_destroy(struct unpacked *unpacked);
 static inline struct input member_input(const struct member *member)
 {
     return (struct input){member->name, member->bytes.data, member->bytes.size,
-                          member->bytes.mapping.data != NULL};
+                          member->bytes.mapping.data != NULL, member->damage != NULL};
 }
 
 #endif
