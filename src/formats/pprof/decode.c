@@ -5,7 +5,8 @@ enum {
     MEASURES_FIELD = 1,
     STRINGS_FIELD = 6,
     START_FIELD = 9,
-    LAST_FIELD = 31, // with room for pprof to grow
+    LAST_FIELD = 31,      // with room for pprof to grow
+    FIELDS_TO_RESUME = 4, // in a row, for a place after damage to be tried as the start of a record
 };
 
 // Passes one outer field and gives its number; 0 at the end, and where no field of pprof's starts.
@@ -44,28 +45,92 @@ static bool is_sound(const uint8_t *field, size_t size)
     return true;
 }
 
-// Most records carry an id, and can be left out. Measures and strings are known by their places. A damaged
-// record that follows a string may have been one, so the places of later strings are in doubt.
-static Pprof__Profile *unpack_sound_fields(struct cursor in, struct trace *trace)
+// A record's inner fields are framed like outer ones, so it must also hold what only a whole record does.
+static bool is_whole_record(const uint8_t *field, size_t size)
+{
+    Pprof__Profile *alone = pprof__profile__unpack(NULL, size, field);
+    if (!alone)
+        return false;
+    bool is_whole = (alone->n_samples && alone->samples[0]->n_locations && alone->samples[0]->n_values) ||
+                    (alone->n_locations && alone->locations[0]->id && alone->locations[0]->n_lines) ||
+                    (alone->n_functions && alone->functions[0]->id && alone->functions[0]->name) ||
+                    (alone->n_strings && !alone->strings[0].len);
+    pprof__profile__free_unpacked(alone, NULL);
+    return is_whole;
+}
+
+static bool starts_run(struct cursor in)
+{
+    for (size_t i = 0; i < FIELDS_TO_RESUME && cursor_left(&in); i++)
+        if (!skip_field(&in))
+            return false;
+    return true;
+}
+
+// Moves to the first record after the damage at `in`. `*budget` bounds the bytes that are tried in vain.
+static bool find_record(struct cursor *in, size_t *budget)
+{
+    for (cursor_skip(in, 1); cursor_left(in); cursor_skip(in, 1)) {
+        struct cursor after = *in;
+        if (!skip_field(&after) || after.pos - in->pos > *budget || !starts_run(after))
+            continue;
+        if (is_whole_record(in->data + in->pos, after.pos - in->pos))
+            return true;
+        *budget -= after.pos - in->pos;
+    }
+    return false;
+}
+
+// Most records carry an id, and can be left out. Measures and strings are known by their places.
+struct salvage {
+    struct trace *trace;
+    struct buffer kept;
+    uint64_t previous; // the number of the last field
+    bool has_measures;
+    bool doubts_strings; // damage may have taken one, so later ones may be out of their places
+};
+
+static void keep_if_sound(struct salvage *salvage, uint64_t field, const uint8_t *bytes, size_t size)
 {
     static const uint8_t empty_measure[] = {
         MEASURES_FIELD << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, 0};
-    struct buffer kept = {0};
-    bool trusts_strings = true;
-    size_t start = 0;
-    for (uint64_t field, previous = 0; (field = skip_field(&in)); previous = field, start = in.pos) {
-        if (!is_sound(in.data + start, in.pos - start)) {
-            trace_count_loss(trace, LOSS_RECORDS, "a sample, or the name of some code, is damaged", 1);
-            if (previous == STRINGS_FIELD)
-                trusts_strings = false;
-            else if (field == MEASURES_FIELD)
-                buffer_append(&kept, empty_measure, sizeof empty_measure);
-        } else if (field != STRINGS_FIELD || trusts_strings) {
-            buffer_append(&kept, in.data + start, in.pos - start);
+    if (!is_sound(bytes, size)) {
+        trace_count_loss(salvage->trace, LOSS_RECORDS,
+                         "a sample, or the name of some code, is damaged; copy the file again", 1);
+        salvage->doubts_strings |= salvage->previous == STRINGS_FIELD;
+        // Far from the other measures, it is more likely a piece of a sample.
+        if (field == MEASURES_FIELD && (!salvage->has_measures || salvage->previous == MEASURES_FIELD))
+            buffer_append(&salvage->kept, empty_measure, sizeof empty_measure);
+    } else if (field != STRINGS_FIELD || !salvage->doubts_strings) {
+        buffer_append(&salvage->kept, bytes, size);
+    }
+    salvage->has_measures |= field == MEASURES_FIELD;
+    salvage->previous = field;
+}
+
+static Pprof__Profile *unpack_sound_fields(struct cursor in, struct trace *trace)
+{
+    struct salvage salvage = {trace};
+    size_t budget = in.size;
+    while (cursor_left(&in)) {
+        struct cursor after = in;
+        uint64_t field = skip_field(&after);
+        if (field) {
+            keep_if_sound(&salvage, field, in.data + in.pos, after.pos - in.pos);
+            in = after;
+        } else if (find_record(&in, &budget)) {
+            trace_count_loss(trace, LOSS_RECORDS,
+                             "a stretch of the file is damaged, so samples or names are missing", 1);
+            salvage.doubts_strings |= salvage.previous == STRINGS_FIELD;
+        } else {
+            trace->is_truncated = true;
+            trace_count_loss(trace, LOSS_RECORDS,
+                             "a field is cut off or damaged, so all that follows it is missing", 1);
         }
     }
-    Pprof__Profile *profile = pprof__profile__unpack(NULL, kept.size, (const uint8_t *)buffer_text(&kept));
-    buffer_free(&kept);
+    Pprof__Profile *profile =
+        pprof__profile__unpack(NULL, salvage.kept.size, (const uint8_t *)buffer_text(&salvage.kept));
+    buffer_free(&salvage.kept);
     return profile;
 }
 
@@ -77,14 +142,10 @@ Pprof__Profile *pprof_decode(const struct input *input, struct trace *trace, str
                    "it is several pprof profiles end to end; give them to culprit merge as separate files");
         return NULL;
     }
-    if (outline.whole_size < input->size) {
-        trace->is_truncated = true;
-        trace_count_loss(trace, LOSS_RECORDS,
-                         "a field is cut off or damaged, so later samples and names are missing", 1);
-    }
-    Pprof__Profile *profile = pprof__profile__unpack(NULL, outline.whole_size, input->data);
+    Pprof__Profile *profile =
+        outline.whole_size == input->size ? pprof__profile__unpack(NULL, input->size, input->data) : NULL;
     if (!profile)
-        profile = unpack_sound_fields(cursor_over(input->data, outline.whole_size), trace);
+        profile = unpack_sound_fields(cursor_over(input->data, input->size), trace);
     if (profile && profile->n_strings && profile->strings[0].len) { // so every string is out of its place
         pprof__profile__free_unpacked(profile, NULL);
         profile = NULL;

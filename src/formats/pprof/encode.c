@@ -188,24 +188,42 @@ static void append_gzipped(struct buffer *out, const uint8_t *bytes, size_t size
     deflateEnd(&stream);
 }
 
-static size_t pack(struct encoder *encoder, Pprof__Profile *profile, struct buffer *out)
+// Messages that are joined end to end read as one, which lets the fields be put in any order.
+static void append_part(struct buffer *out, const Pprof__Profile *part)
 {
-    profile->n_samples = encoder->samples.count;
-    profile->samples = encoder->samples.items;
-    profile->n_mappings = encoder->mappings.count;
-    profile->mappings = encoder->mappings.items;
-    profile->n_locations = encoder->locations.count;
-    profile->locations = encoder->locations.items;
-    profile->n_functions = encoder->functions.count;
-    profile->functions = encoder->functions.items;
-    profile->n_strings = string_pool_count(&encoder->strings);
-    profile->strings = arena_alloc(&encoder->arena, profile->n_strings * sizeof *profile->strings);
-    for (uint32_t id = 0; id < profile->n_strings; id++)
-        profile->strings[id] = (ProtobufCBinaryData){string_pool_size(&encoder->strings, id),
+    pprof__profile__pack(part, buffer_extend(out, pprof__profile__get_packed_size(part)));
+}
+
+// The samples follow all that they refer to, so those of a cut file keep their units and names. After them
+// comes one more string, the empty pattern of `keep_frames`, whose absence shows a cut between two samples.
+static size_t pack(struct encoder *encoder, Pprof__Profile *heading, struct buffer *out)
+{
+    heading->n_strings = string_pool_count(&encoder->strings);
+    heading->strings = arena_alloc(&encoder->arena, heading->n_strings * sizeof *heading->strings);
+    for (uint32_t id = 0; id < heading->n_strings; id++)
+        heading->strings[id] = (ProtobufCBinaryData){string_pool_size(&encoder->strings, id),
                                                      (uint8_t *)string_pool_text(&encoder->strings, id)};
-    uint8_t *bytes = arena_alloc(&encoder->arena, pprof__profile__get_packed_size(profile));
-    size_t size = pprof__profile__pack(profile, bytes);
-    append_gzipped(out, bytes, size);
+    heading->keep_frames = (int64_t)heading->n_strings;
+    Pprof__Profile code = PPROF__PROFILE__INIT;
+    code.n_mappings = encoder->mappings.count;
+    code.mappings = encoder->mappings.items;
+    code.n_locations = encoder->locations.count;
+    code.locations = encoder->locations.items;
+    code.n_functions = encoder->functions.count;
+    code.functions = encoder->functions.items;
+    Pprof__Profile samples = PPROF__PROFILE__INIT;
+    samples.n_samples = encoder->samples.count;
+    samples.samples = encoder->samples.items;
+    samples.n_strings = 1;
+    samples.strings = heading->strings; // the first is empty
+
+    struct buffer bytes = {0};
+    append_part(&bytes, heading);
+    append_part(&bytes, &code);
+    append_part(&bytes, &samples);
+    size_t size = bytes.size;
+    append_gzipped(out, (const uint8_t *)bytes.data, size);
+    buffer_free(&bytes);
     return size;
 }
 
@@ -213,11 +231,11 @@ size_t pprof_encode(const struct pprof_content *content, struct buffer *out)
 {
     const struct sample_source *source = content->source;
     struct encoder encoder = {.trace = source->trace};
-    for (size_t i = 0; i < content->sample_count; i++)
-        add_sample(&encoder, &content->samples[i], source->is_time);
     const char *unit = *source->unit ? source->unit : "count";
     Pprof__Measure count = measure_of(&encoder, "samples", "count");
     Pprof__Measure weight = measure_of(&encoder, source->name, source->is_time ? "nanoseconds" : unit);
+    for (size_t i = 0; i < content->sample_count; i++)
+        add_sample(&encoder, &content->samples[i], source->is_time);
     Pprof__Measure *measures[VALUE_COUNT] = {&count, &weight};
     Pprof__Profile profile = PPROF__PROFILE__INIT;
     profile.n_measures = VALUE_COUNT;

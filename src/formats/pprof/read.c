@@ -139,6 +139,19 @@ static void put_id(struct reader *reader, struct map *ids, uint64_t id, uint64_t
     map_put(ids, id, value);
 }
 
+// For the symbols to name, if its module is known.
+static location_id locate_address(struct reader *reader, const Pprof__Location *location,
+                                  const Pprof__Mapping *mapping)
+{
+    module_id module = module_of(reader, mapping, MODULE_ELF);
+    if (mapping && module)
+        return trace_code_location(reader->trace, module,
+                                   location->address - mapping->start + mapping->file_offset);
+    bool has_lost_module = mapping ? !has_string(reader, mapping->path) : location->mapping != 0;
+    return location->n_lines || has_lost_module ? import_lost_location(reader->trace, location->address)
+                                                : trace_unknown_location(reader->trace);
+}
+
 static void read_location(struct reader *reader, const Pprof__Location *location)
 {
     uint64_t number = map_get(&reader->mappings, location->mapping);
@@ -154,11 +167,8 @@ static void read_location(struct reader *reader, const Pprof__Location *location
         if (named)
             array_push(&reader->locations, named);
     }
-    if (reader->locations.count == first) { // only an address, for the symbols to name
-        uint64_t offset = mapping ? location->address - mapping->start + mapping->file_offset : 0;
-        array_push(&reader->locations,
-                   trace_code_location(reader->trace, module_of(reader, mapping, MODULE_ELF), offset));
-    }
+    if (reader->locations.count == first)
+        array_push(&reader->locations, locate_address(reader, location, mapping));
     put_id(reader, &reader->place_indexes, location->id, reader->places.count);
     array_push(&reader->places,
                (struct place){(uint32_t)first, (uint32_t)(reader->locations.count - first), fate});
@@ -176,8 +186,13 @@ static void read_dictionaries(struct reader *reader)
         put_id(reader, &reader->mappings, profile->mappings[i]->id, i + 1);
     for (size_t i = 0; i < profile->n_functions; i++)
         put_id(reader, &reader->functions, profile->functions[i]->id, i + 1);
-    reader->drop_rule = drop_rule_create(reader->trace, text_at(reader, profile->drop_frames),
-                                         text_at(reader, profile->keep_frames));
+    if (has_string(reader, profile->drop_frames) && has_string(reader, profile->keep_frames))
+        reader->drop_rule = drop_rule_create(reader->trace, text_at(reader, profile->drop_frames),
+                                             text_at(reader, profile->keep_frames));
+    else if (!reader->trace->is_truncated)
+        trace_count_loss(reader->trace, LOSS_RECORDS,
+                         "the file's last strings are missing, so it is cut off or damaged; copy it again",
+                         1);
     for (size_t i = 0; i < profile->n_locations; i++)
         read_location(reader, profile->locations[i]);
 }
@@ -202,45 +217,55 @@ static bool is_readable(const struct reader *reader, const Pprof__Measure *measu
            has_string(reader, measure->unit);
 }
 
-// The first that has the default's name, or else the last. False if none is readable.
-static bool choose_measure(struct reader *reader, size_t *chosen)
+// The first that has the default's name, or else the last. If none is readable, the first: by custom a count.
+static size_t choose_measure(struct reader *reader)
 {
     const Pprof__Profile *profile = reader->profile;
     string_id wanted = string_at(reader, profile->default_measure);
-    bool has_choice = false;
+    size_t chosen = 0;
     for (size_t i = 0; i < profile->n_measures; i++) {
         if (!is_readable(reader, profile->measures[i]))
             continue;
-        has_choice = true;
-        *chosen = i;
+        chosen = i;
         if (wanted && string_at(reader, profile->measures[i]->name) == wanted)
             break;
     }
-    return has_choice;
+    return chosen;
+}
+
+struct measure_words {
+    const char *name, *unit;
+};
+
+// One that has lost either is named for its place, and has no unit.
+static struct measure_words describe_measure(struct reader *reader, size_t index)
+{
+    const Pprof__Measure *measure = reader->profile->measures[index];
+    if (is_readable(reader, measure))
+        return (struct measure_words){text_at(reader, measure->name), text_at(reader, measure->unit)};
+    trace_count_loss(reader->trace, LOSS_RECORDS,
+                     "a sample type has lost its name or unit, so its values are plain numbers", 1);
+    return (struct measure_words){arena_format(&reader->trace->arena, "value %zu", index + 1), ""};
 }
 
 static void make_table(struct reader *reader, size_t chosen)
 {
-    const Pprof__Profile *profile = reader->profile;
-    const char *help = arena_format(&reader->trace->arena, "Totals of %s by stack, with no times",
-                                    text_at(reader, profile->measures[chosen]->name));
-    struct column_schema weight = {"weight", COLUMN_INTEGER, text_at(reader, profile->measures[chosen]->unit),
-                                   help};
-    double ms = import_unit_ms(weight.unit);
+    struct measure_words words = describe_measure(reader, chosen);
+    const char *help =
+        arena_format(&reader->trace->arena, "Totals of %s by stack, with no times", words.name);
+    struct column_schema weight = {"weight", COLUMN_INTEGER, words.unit, help};
+    double ms = import_unit_ms(words.unit);
     reader->table = import_table(reader->trace, "cpu", help, ms > 0 ? NULL : &weight);
     array_push(&reader->measures, (struct measure){chosen, CPU_WEIGHT, ms});
-    for (size_t i = 0; i < profile->n_measures; i++) {
-        if (!is_readable(reader, profile->measures[i])) {
-            trace_count_loss(reader->trace, LOSS_RECORDS,
-                             "a sample type has lost its name or unit, so its values are left out", 1);
-        } else if (i != chosen && reader->measures.count == MAX_MEASURES) {
+    for (size_t i = 0; i < reader->profile->n_measures; i++) {
+        if (i != chosen && reader->measures.count == MAX_MEASURES) {
             trace_warn(reader->trace, "only %d of the sample types became columns", MAX_MEASURES);
         } else if (i != chosen) {
-            const char *unit = text_at(reader, profile->measures[i]->unit);
-            ms = import_unit_ms(unit);
-            size_t slot = add_column(reader, import_identifier(text_at(reader, profile->measures[i]->name)),
-                                     ms > 0 ? COLUMN_DURATION : COLUMN_INTEGER, ms > 0 ? NULL : unit,
-                                     "Another of the profile's measures");
+            words = describe_measure(reader, i);
+            ms = import_unit_ms(words.unit);
+            size_t slot =
+                add_column(reader, import_identifier(words.name), ms > 0 ? COLUMN_DURATION : COLUMN_INTEGER,
+                           ms > 0 ? NULL : words.unit, "Another of the profile's measures");
             array_push(&reader->measures, (struct measure){i, slot, ms});
         }
     }
@@ -265,7 +290,7 @@ static stack_id read_stack(struct reader *reader, const Pprof__Sample *sample)
             may_drop |= place.fate == KEPT;
         } else {
             trace_count_loss(reader->trace, LOSS_RECORDS, "a sample's location is not listed", 1);
-            stack = trace_push_stack(reader->trace, stack, trace_unknown_location(reader->trace));
+            stack = trace_push_stack(reader->trace, stack, import_lost_location(reader->trace, 0));
         }
     }
     return stack;
@@ -311,7 +336,7 @@ static size_t label_slot(struct reader *reader, const Pprof__Label *label, bool 
     const char *key = text_at(reader, label->key);
     uint64_t kind =
         map_pair(string_at(reader, label->key), label->text ? UINT32_MAX : string_at(reader, label->unit));
-    if (!label->text && !label->number && !label->unit)
+    if (!has_string(reader, label->key) || (!label->text && !label->number && !label->unit))
         return 0;
     if (has_thread &&
         (!strcmp(key, "process") || !strcmp(key, "pid") || !strcmp(key, "thread") || !strcmp(key, "tid")))
@@ -358,11 +383,11 @@ static bool read_samples(struct reader *reader, struct error *err)
 {
     const Pprof__Profile *profile = reader->profile;
     struct trace *trace = reader->trace;
-    size_t chosen = 0;
-    if (!choose_measure(reader, &chosen))
-        return error_set(err, "it is a pprof profile that is cut off or damaged, and has lost the names and "
-                              "units of its numbers; copy it again");
-    make_table(reader, chosen);
+    bool is_damaged = trace->is_truncated || trace_loss_total(trace, LOSS_RECORDS);
+    if (!profile->n_measures || (is_damaged && !profile->n_samples))
+        return error_set(
+            err, "it is a pprof profile that is cut off or damaged, and no sample is left; copy it again");
+    make_table(reader, choose_measure(reader));
     for (size_t i = 0; i < profile->n_samples; i++)
         read_sample(reader, profile->samples[i]);
     trace->start_unix_ns = clamp_time(MAX(profile->start_unix_ns, 0));
