@@ -52,7 +52,7 @@ static json_t *load_up_to(const char *text, struct ending ending)
     return object;
 }
 
-json_t *json_salvage_next(struct cursor *in)
+json_t *json_salvage_next(struct cursor *in, bool *is_whole)
 {
     for (const uint8_t *brace; (brace = memchr(in->data + in->pos, '{', cursor_left(in)));) {
         cursor_seek(in, (size_t)(brace - in->data));
@@ -60,6 +60,7 @@ json_t *json_salvage_next(struct cursor *in)
         json_error_t stop;
         json_t *object = json_loadb(text, cursor_left(in), FLAGS, &stop);
         size_t used = (size_t)stop.position;
+        *is_whole = object != NULL;
         if (!object) {
             bool is_cut =
                 used >= cursor_left(in) && json_error_code(&stop) == json_error_premature_end_of_input;
@@ -72,4 +73,68 @@ json_t *json_salvage_next(struct cursor *in)
             return object;
     }
     return NULL;
+}
+
+// A made-up start of an object, then the text.
+struct splice {
+    struct cursor opening, text;
+};
+
+static size_t read_splice(void *buffer, size_t room, void *context)
+{
+    struct splice *splice = context;
+    struct cursor *from = cursor_left(&splice->opening) ? &splice->opening : &splice->text;
+    size_t size = MIN(room, cursor_left(from));
+    memcpy(buffer, from->data + from->pos, size);
+    cursor_skip(from, size);
+    return size;
+}
+
+// Moves `in` past the object, if there is one.
+static json_t *load_after(const char *opening, struct cursor *in)
+{
+    struct splice splice = {cursor_over(opening, strlen(opening)), *in};
+    json_error_t stop;
+    json_t *object = json_load_callback(read_splice, &splice, FLAGS, &stop);
+    if (object)
+        cursor_skip(in, (size_t)stop.position - strlen(opening));
+    return object;
+}
+
+static void skip_any(struct cursor *in, const char *bytes)
+{
+    while (cursor_left(in) && in->data[in->pos] && strchr(bytes, in->data[in->pos]))
+        cursor_skip(in, 1);
+}
+
+// NULL unless `at` is just before a comma between members, or between the elements of one.
+static json_t *load_after_comma(struct cursor at, struct cursor *end)
+{
+    if (cursor_u8(&at) != ',')
+        return NULL;
+    skip_any(&at, " \t\r\n");
+    if (cursor_left(&at) && at.data[at.pos] == '{') // it may be the next object, and no part of this one
+        return NULL;
+    json_t *rest = load_after("{", &at);
+    if (!rest)
+        rest = load_after("{\"" JSON_SALVAGE_TAIL "\":[", &at);
+    if (rest) {
+        json_array_remove(json_object_get(rest, JSON_SALVAGE_TAIL), 0); // damage may pass for its start
+        *end = at;
+    }
+    return rest;
+}
+
+json_t *json_salvage_rest(struct cursor *in, size_t reach)
+{
+    struct cursor at = *in;
+    for (size_t i = 0; i < reach && cursor_left(&at); i++, cursor_skip(&at, 1)) {
+        json_t *rest = load_after_comma(at, in);
+        if (rest)
+            return rest;
+    }
+    // The damage may lie in a list of numbers that is longer than the reach.
+    skip_any(&at, "0123456789, \t\r\n");
+    skip_any(&at, "] \t\r\n");
+    return load_after_comma(at, in);
 }

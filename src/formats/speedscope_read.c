@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "formats/import.h"
-#include "formats/json_salvage.h"
+#include "formats/speedscope_salvage.h"
 
 enum {
     MAX_DOCUMENT_SIZE = 256 * MIB // parsed, it takes some 15 times as much
@@ -14,11 +14,13 @@ struct reader {
     u32_array locations; // by the file's index
     const char *cpu_unit;
     double first_ms; // where the earliest profile of time starts
-    bool has_samples;
+    bool has_samples, is_damaged;
+    u32_array unweighted; // stacks whose weight, or its unit, is lost
 
     // The profile in hand.
-    struct table *table;
-    double ms_per_unit; // 0 unless it is of time
+    const char *unit;
+    struct table *table; // NULL until it has a sample
+    double ms_per_unit;  // 0 unless it is of time
     stack_id root;
 };
 
@@ -55,12 +57,29 @@ static location_id location_at(struct reader *reader, const json_t *index)
     if (number >= 0 && number < (double)reader->locations.count)
         return reader->locations.items[(size_t)number];
     trace_count_loss(reader->trace, LOSS_RECORDS, "a frame is not in the shared list", 1);
-    return trace_unknown_location(reader->trace);
+    return import_lost_location(reader->trace, 0);
+}
+
+// The first profile's kind of unit fills `cpu`. The other two kinds cannot be added to it.
+static struct table *table_for(struct reader *reader, const char *unit)
+{
+    const char *kind = strcmp(unit, "bytes") == 0 ? "bytes" : "counts";
+    if (reader->ms_per_unit > 0)
+        kind = "times";
+    if (!reader->cpu_unit)
+        reader->cpu_unit = kind;
+    const char *name = strcmp(kind, reader->cpu_unit) == 0 ? "cpu" : kind;
+    const char *help = "The samples of the file's profiles";
+    if (reader->ms_per_unit > 0)
+        return import_table(reader->trace, name, help, NULL);
+    return import_data_table(reader->trace, name, help, strcmp(kind, "bytes") == 0 ? kind : NULL);
 }
 
 static void add_sample(struct reader *reader, double at, stack_id stack, double weight)
 {
     reader->has_samples = true;
+    if (!reader->table)
+        reader->table = table_for(reader, reader->unit);
     if (reader->ms_per_unit > 0)
         import_sample(reader->table, ms_to_ns(at * reader->ms_per_unit - reader->first_ms), 0, stack,
                       weight * reader->ms_per_unit);
@@ -75,6 +94,19 @@ static const json_t *start_of(const json_t *profile)
     return start ? start : json_object_get(json_array_get(json_object_get(profile, "events"), 0), "at");
 }
 
+static stack_id read_stack(struct reader *reader, const json_t *frames)
+{
+    stack_id stack = reader->root;
+    for (size_t depth = 0; depth < json_array_size(frames); depth++)
+        stack = trace_push_stack(reader->trace, stack, location_at(reader, json_array_get(frames, depth)));
+    return stack;
+}
+
+static bool has_lost_unit(const struct reader *reader, const json_t *profile)
+{
+    return reader->is_damaged && !json_object_get(profile, "unit");
+}
+
 static void read_sampled(struct reader *reader, const json_t *profile)
 {
     const json_t *samples = json_object_get(profile, "samples");
@@ -85,16 +117,13 @@ static void read_sampled(struct reader *reader, const json_t *profile)
     for (size_t i = 0; i < MAX(json_array_size(samples), json_array_size(weights)); i++) {
         const json_t *frames = json_array_get(samples, i);
         const json_t *weight = json_array_get(weights, i);
-        if (!json_is_array(frames) || !json_is_number(weight)) {
+        if (json_is_array(frames) && json_is_number(weight) && !has_lost_unit(reader, profile))
+            add_sample(reader, at, read_stack(reader, frames), json_number_value(weight));
+        else if (json_is_array(frames) && reader->is_damaged)
+            array_push(&reader->unweighted, read_stack(reader, frames));
+        else
             trace_count_loss(reader->trace, LOSS_RECORDS,
                              "a sample has no list of frames, or no number in \"weights\"", 1);
-            continue;
-        }
-        stack_id stack = reader->root;
-        for (size_t depth = 0; depth < json_array_size(frames); depth++)
-            stack =
-                trace_push_stack(reader->trace, stack, location_at(reader, json_array_get(frames, depth)));
-        add_sample(reader, at, stack, json_number_value(weight));
         at += json_number_value(weight);
     }
 }
@@ -125,21 +154,6 @@ static void read_evented(struct reader *reader, const json_t *profile)
         add_sample(reader, last, stack, json_number_value(end) - last);
 }
 
-// The first profile's kind of unit fills `cpu`. The other two kinds cannot be added to it.
-static struct table *table_for(struct reader *reader, const char *unit)
-{
-    const char *kind = strcmp(unit, "bytes") == 0 ? "bytes" : "counts";
-    if (reader->ms_per_unit > 0)
-        kind = "times";
-    if (!reader->cpu_unit)
-        reader->cpu_unit = kind;
-    const char *name = strcmp(kind, reader->cpu_unit) == 0 ? "cpu" : kind;
-    const char *help = "The samples of the file's profiles";
-    if (reader->ms_per_unit > 0)
-        return import_table(reader->trace, name, help, NULL);
-    return import_data_table(reader->trace, name, help, strcmp(kind, "bytes") == 0 ? kind : NULL);
-}
-
 // Several profiles are usually threads, so each hangs under its name. culprit writes "PROCESS, THREAD".
 static stack_id root_of(struct trace *trace, const json_t *profile, bool is_alone)
 {
@@ -168,9 +182,10 @@ static void read_profiles(struct reader *reader, const json_t *profiles)
     for (size_t i = 0; i < json_array_size(profiles); i++) {
         const json_t *profile = json_array_get(profiles, i);
         reader->ms_per_unit = import_unit_ms(text_member(profile, "unit"));
-        reader->table = table_for(reader, text_member(profile, "unit"));
+        reader->unit = text_member(profile, "unit");
+        reader->table = NULL;
         reader->root = root_of(reader->trace, profile, json_array_size(profiles) == 1);
-        if (json_is_array(json_object_get(profile, "events")))
+        if (json_is_array(json_object_get(profile, "events")) && !has_lost_unit(reader, profile))
             read_evented(reader, profile);
         else if (json_is_array(json_object_get(profile, "samples")))
             read_sampled(reader, profile);
@@ -180,36 +195,48 @@ static void read_profiles(struct reader *reader, const json_t *profiles)
     }
 }
 
-// The frames and each profile are objects of their own, so damage to one leaves the others readable.
+// They can be counted, but not added to samples that have weights.
+static void add_unweighted(struct reader *reader)
+{
+    if (!reader->unweighted.count)
+        return;
+    struct table *table = import_data_table(reader->trace, reader->has_samples ? "unweighted" : "cpu",
+                                            "Samples whose weights are lost, each counted as 1", "count");
+    ARRAY_EACH (stack, &reader->unweighted)
+        import_sample(table, 0, 0, *stack, 1);
+    trace_count_loss(
+        reader->trace, LOSS_RECORDS,
+        reader->has_samples
+            ? "a sample's weight or unit is lost, so it is left out; --of unweighted counts such samples"
+            : "a sample's weight or unit is lost, so each sample counts as 1",
+        reader->unweighted.count);
+    reader->has_samples = true;
+}
+
 static void read_remains(struct reader *reader, struct cursor text)
 {
-    json_t *profiles = json_array();
-    cursor_skip(&text, strlen("{"));
-    for (json_t *object; (object = json_salvage_next(&text)); json_decref(object)) {
-        json_object_del(object, "endValue"); // frames that are left open may have closed at any time
-        if (json_object_get(object, "frames") && !reader->locations.count)
-            read_frames(reader, json_object_get(object, "frames"));
-        else if (json_object_get(object, "unit")) // without which its weights mean nothing
-            json_array_append(profiles, object);
-    }
-    read_profiles(reader, profiles);
-    json_decref(profiles);
+    json_t *document = speedscope_salvage(text);
+    reader->is_damaged = true;
+    read_frames(reader, json_object_get(json_object_get(document, "shared"), "frames"));
+    read_profiles(reader, json_object_get(document, "profiles"));
+    add_unweighted(reader);
+    json_decref(document);
 }
 
 static bool read_damaged(struct reader *reader, struct cursor text, const json_error_t *fault,
                          struct error *err)
 {
-    reader->trace->is_truncated = (size_t)fault->position >= text.size;
+    reader->trace->is_truncated |= (size_t)fault->position >= text.size;
     trace_count_loss(reader->trace, LOSS_RECORDS,
                      "the JSON is cut off or damaged, so samples or names may be missing", 1);
     trace_warn(reader->trace, "the JSON is damaged at line %d, column %d (%s)", fault->line, fault->column,
                fault->text);
     read_remains(reader, text);
     return reader->has_samples ||
-           error_set(err,
-                     "the JSON is damaged at line %d, column %d (%s), and no sample is left with its weight "
-                     "and unit; copy or save it again",
-                     fault->line, fault->column, fault->text);
+           error_set(
+               err,
+               "the JSON is damaged at line %d, column %d (%s), and no sample is left; copy or save it again",
+               fault->line, fault->column, fault->text);
 }
 
 static bool read_whole(struct reader *reader, const json_t *document, struct error *err)
@@ -235,6 +262,7 @@ static bool read_speedscope(const struct read_request *request, struct trace *tr
     struct reader reader = {.trace = trace};
     bool ok = document ? read_whole(&reader, document, err) : read_damaged(&reader, text, &fault, err);
     array_free(&reader.locations);
+    array_free(&reader.unweighted);
     json_decref(document);
     return ok;
 }

@@ -1,4 +1,5 @@
 // Writes speedscope's JSON: a sampled profile for each thread, in time order.
+// Frames and weights come before the stacks, so that those of a cut file can still be read.
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -58,16 +59,28 @@ static void write_profile(struct sink *sink, struct name_tree *tree, const struc
 {
     buffer_puts(&sink->text, "{\"type\":\"sampled\",\"name\":");
     write_name(&sink->text, tree, source, samples->thread);
-    buffer_printf(&sink->text, ",\"unit\":\"%s\",\n\"samples\":[", unit_name(source));
-    write_stacks(sink, tree, samples, count);
-    buffer_puts(&sink->text, "],\n\"weights\":[");
+    buffer_printf(&sink->text, ",\"unit\":\"%s\",\"startValue\":0,\n\"weights\":[", unit_name(source));
     double total = 0;
     for (size_t i = 0; i < count; i++) {
         buffer_printf(&sink->text, "%s%s", i ? "," : "", format_number(samples[i].weight).text);
         total += samples[i].weight;
         sink_drain(sink);
     }
-    buffer_printf(&sink->text, "],\n\"startValue\":0,\"endValue\":%s}", format_number(total).text);
+    buffer_printf(&sink->text, "],\n\"endValue\":%s,\n\"samples\":[", format_number(total).text);
+    write_stacks(sink, tree, samples, count);
+    buffer_puts(&sink->text, "]}");
+}
+
+static void write_frames(struct sink *sink, struct name_tree *tree, const sample_array *samples)
+{
+    ARRAY_EACH (sample, samples)
+        name_tree_add(tree, 0, sample->stack);
+    for (uint32_t name = 1; name < string_pool_count(&tree->names); name++) {
+        buffer_puts(&sink->text, name > 1 ? ",\n{\"name\":" : "\n{\"name\":");
+        text_append_json(&sink->text, string_pool_text(&tree->names, name));
+        buffer_putc(&sink->text, '}');
+        sink_drain(sink);
+    }
 }
 
 static bool write_speedscope(const struct write_request *request, struct output_file *file, struct error *err)
@@ -81,19 +94,14 @@ static bool write_speedscope(const struct write_request *request, struct output_
     buffer_puts(&sink.text, "{\"$schema\":\"https://www.speedscope.app/"
                             "file-format-schema.json\",\"exporter\":\"culprit\",\"name\":");
     text_append_json(&sink.text, request->title);
-    buffer_puts(&sink.text, ",\n\"profiles\":[");
+    buffer_puts(&sink.text, ",\n\"shared\":{\"frames\":[");
+    write_frames(&sink, &tree, &samples);
+    buffer_puts(&sink.text, "]},\n\"profiles\":[");
     for (size_t first = 0, count; (count = samples_of_thread(&samples, first)); first += count) {
         buffer_puts(&sink.text, first ? ",\n" : "\n");
         write_profile(&sink, &tree, &source, samples.items + first, count);
     }
-    buffer_puts(&sink.text, "],\n\"shared\":{\"frames\":[");
-    for (uint32_t name = 1; name < string_pool_count(&tree.names); name++) {
-        buffer_puts(&sink.text, name > 1 ? ",\n{\"name\":" : "\n{\"name\":");
-        text_append_json(&sink.text, string_pool_text(&tree.names, name));
-        buffer_putc(&sink.text, '}');
-        sink_drain(&sink);
-    }
-    buffer_puts(&sink.text, "]}}\n");
+    buffer_puts(&sink.text, "]}\n");
     array_free(&samples);
     name_tree_free(&tree);
     return sink_finish(&sink);
