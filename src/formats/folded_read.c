@@ -21,14 +21,12 @@ static bool take_weight(struct cursor *line, double *weight)
 
 static enum confidence detect_folded(const struct input *input)
 {
-    struct cursor head = input_head(input);
-    if (memchr(head.data, '\0', head.size))
-        return NOT_MINE;
+    struct cursor head = input_text_head(input);
     size_t good = 0;
     size_t bad = 0;
     double weight;
     for (struct cursor in = input_document(input), line; in.pos < head.size && next_line(&in, &line);) {
-        if (take_weight(&line, &weight))
+        if (!span_has_nul(line) && take_weight(&line, &weight))
             good += line.size > 0;
         else
             bad++;
@@ -57,12 +55,16 @@ static bool read_folded(const struct read_request *request, struct trace *trace,
     struct cursor in = input_document(request->inputs);
     double weight;
     for (struct cursor line; next_line(&in, &line);) {
-        if (take_weight(&line, &weight))
+        if (span_has_nul(line))
+            trace_count_loss(trace, LOSS_RECORDS, LINE_WITH_NUL, 1);
+        else if (take_weight(&line, &weight))
             import_sample(table, 0, 0, read_frames(trace, line), weight);
         else
             trace_count_loss(trace, LOSS_RECORDS,
                              "a line does not end in a space and a number such as 12 or 0.5", 1);
     }
+    if (input_ends_within_line(request->inputs))
+        trace_warn(trace, UNENDED_LINE_WARNING);
     return true;
 }
 

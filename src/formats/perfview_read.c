@@ -9,6 +9,7 @@
 enum {
     FEED_SIZE = MIB,
     NO_ID = -1,
+    MAX_DAMAGED_PLACES = 256,
 };
 
 enum text_use {
@@ -42,7 +43,7 @@ struct reader {
     struct map stack_indexes; // the file's id -> its index in `stacks`, plus 1
     ARRAY(struct listed_stack) stacks;
     ARRAY(struct listed_sample) samples;
-    bool is_time;
+    bool is_time, has_scaling;
 
     // The element that is open.
     enum text_use text_use;
@@ -132,6 +133,7 @@ static void XMLCALL end_element(void *context, const char *name)
         map_put(&reader->frames, (uint64_t)reader->frame_id,
                 trace_text_location(reader->trace, (const char *)text.data, text.size));
     } else if (reader->text_use == TEXT_SCALING) {
+        reader->has_scaling = true;
         reader->is_time = text_find_nocase(buffer_text(&reader->text), "TimeMetric") != NULL;
     }
     reader->text_use = TEXT_IGNORED;
@@ -167,7 +169,7 @@ static stack_id resolve_stack(struct reader *reader, int64_t id)
         location_id location = (location_id)map_get(&reader->frames, (uint64_t)listed->frame);
         if (!location) {
             trace_count_loss(reader->trace, LOSS_RECORDS, "a stack's frame is not listed", 1);
-            location = trace_unknown_location(reader->trace);
+            location = import_lost_location(reader->trace, 0);
         }
         stack = listed->stack = trace_push_stack(reader->trace, stack, location);
         listed->progress = RESOLVED;
@@ -187,35 +189,71 @@ static void add_rows(struct reader *reader)
     }
 }
 
-static bool parse(XML_Parser parser, const struct input *input)
+// Gives the offset of the first fault, which `fault` describes, or SIZE_MAX. `opening` is read before `text`.
+static size_t parse(struct reader *reader, const char *opening, struct cursor text, struct error *fault)
 {
-    struct cursor text = input_document(input);
-    for (size_t at = 0; at < text.size; at += FEED_SIZE) {
+    XML_Parser parser = XML_ParserCreate(NULL);
+    XML_SetUserData(parser, reader);
+    XML_SetElementHandler(parser, start_element, end_element);
+    XML_SetCharacterDataHandler(parser, gather_text);
+    bool ok = XML_Parse(parser, opening, (int)strlen(opening), false) == XML_STATUS_OK;
+    for (size_t at = 0; ok && at < text.size; at += FEED_SIZE) {
         size_t size = MIN(text.size - at, (size_t)FEED_SIZE);
-        if (XML_Parse(parser, (const char *)text.data + at, (int)size, at + size == text.size) !=
-            XML_STATUS_OK)
-            return false;
+        ok = XML_Parse(parser, (const char *)text.data + at, (int)size, at + size == text.size) ==
+             XML_STATUS_OK;
     }
-    return true;
+    size_t offset = SIZE_MAX;
+    if (!ok) {
+        offset = (size_t)MAX(XML_GetCurrentByteIndex(parser) - (XML_Index)strlen(opening), 0);
+        error_fill(fault, false, "the XML is cut off or damaged at line %zu (%s)",
+                   (size_t)XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
+    }
+    XML_ParserFree(parser);
+    return offset;
+}
+
+// From the first start tag at or after `offset`; empty if there is none.
+static struct cursor from_next_element(struct cursor text, size_t offset)
+{
+    do {
+        text = span_part(text, offset, text.size);
+        text = span_part(text, span_find(text, "<"), text.size);
+        offset = 1;
+    } while (span_starts_with(text, "</"));
+    return text;
+}
+
+// Each frame, stack and sample stands alone, so parsing starts again after each fault, under a made-up root.
+// The end tags of the lists around them are then faults too, which cost nothing.
+static void parse_remains(struct reader *reader, struct cursor text, size_t fault_offset)
+{
+    struct error ignored;
+    reader->trace->is_truncated |= span_find(text, "</StackSource>") == text.size;
+    for (size_t i = 0; i < MAX_DAMAGED_PLACES && fault_offset != SIZE_MAX; i++) {
+        text = from_next_element(text, MAX(fault_offset, 1U));
+        if (!text.size)
+            return;
+        fault_offset = parse(reader, "<remains>", text, &ignored);
+    }
+    reader->trace->is_truncated |= fault_offset != SIZE_MAX;
 }
 
 static bool read_perfview(const struct read_request *request, struct trace *trace, struct error *err)
 {
     struct reader reader = {.trace = trace};
-    XML_Parser parser = XML_ParserCreate(NULL);
-    XML_SetUserData(parser, &reader);
-    XML_SetElementHandler(parser, start_element, end_element);
-    XML_SetCharacterDataHandler(parser, gather_text);
-    bool ok = parse(parser, request->inputs);
-    if (!ok) {
-        error_fill(err, false, "the XML is damaged at line %zu (%s)",
-                   (size_t)XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
-        trace_warn(trace, "%s; only the samples before that were read", err->message);
-        trace->is_truncated = true;
-        ok = reader.samples.count > 0;
+    struct cursor text = input_document(request->inputs);
+    struct error fault;
+    size_t fault_offset = parse(&reader, "", text, &fault);
+    bool ok = true;
+    if (fault_offset != SIZE_MAX) {
+        parse_remains(&reader, text, fault_offset);
+        trace_count_loss(trace, LOSS_RECORDS, "the XML is not whole, so samples or names may be missing", 1);
+        trace_warn(trace, "%s%s", fault.message,
+                   reader.has_scaling ? "" : "; nothing that is left says whether the weights are time");
+        ok = reader.samples.count ||
+             error_set(err, "%s, and no sample is left; copy or save it again", fault.message);
     }
     add_rows(&reader);
-    XML_ParserFree(parser);
     map_free(&reader.frames);
     map_free(&reader.stack_indexes);
     array_free(&reader.stacks);

@@ -27,6 +27,7 @@ enum record_type {
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,
     RECORD_COMPRESSED_ALIGNED = 83,
+    RECORD_TYPE_LIMIT = 256, // with room for perf to grow
 };
 
 enum {

@@ -302,7 +302,7 @@ static void handle_record(void *context, const struct perf_record *record)
         describe_new_attrs(reader); // not sooner: in a pipe, their names come after them
     if (!apply_record(reader, record))
         trace_count_loss(reader->trace, LOSS_RECORDS,
-                         "they are too short, or of an event that the file does not describe", 1);
+                         "they are too short or damaged, or of an event that the file does not describe", 1);
 }
 
 static void finish(struct reader *reader)
@@ -333,10 +333,9 @@ static bool read_data(const struct read_request *request, struct trace *trace, s
         .tables.trace = trace,
     };
     struct cursor records;
-    bool ok =
-        perf_header_read(&reader.header, cursor_over(request->inputs->data, request->inputs->size), &records,
-                         err) &&
-        perf_stream_read(&reader.header, records, request->inputs->is_mapped, handle_record, &reader, err);
+    bool ok = perf_header_read(&reader.header, cursor_over(request->inputs->data, request->inputs->size),
+                               &records, err) &&
+              perf_stream_read(&reader.header, records, request->inputs, handle_record, &reader, err);
     if (ok && !reader.header.attrs.count)
         ok = error_set(err, "it ends before perf described any event; record it again");
     finish(&reader);

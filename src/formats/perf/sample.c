@@ -2,6 +2,9 @@
 
 #include "base/units.h"
 
+// Three days of a clock, or most of a day of cycles. No sampling is that slow.
+#define MAX_CPU_PERIOD (UINT64_C(1) << 48)
+
 static size_t size_of_words(uint64_t fields)
 {
     return (size_t)__builtin_popcountll(fields) * WORD_SIZE;
@@ -144,6 +147,9 @@ bool perf_sample_parse(const struct perf_header *header, const struct perf_recor
     const struct perf_attr *attr = out->origin.attr;
     uint64_t fields = attr->sample_fields;
     out->period = fields & SAMPLE_PERIOD ? cursor_u64(&in) : implied_period(attr);
+    if (out->period > MAX_CPU_PERIOD &&
+        (series_is_clock(&attr->series) || attr->series.kind == SERIES_CYCLES))
+        return false;
     if (fields & SAMPLE_READ)
         take_counters(&in, attr->read_fields, out);
     if (fields & SAMPLE_CALLCHAIN)

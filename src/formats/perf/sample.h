@@ -27,7 +27,7 @@ struct perf_sample {
     struct cursor registers, stack;
 };
 
-// Both are false if the record is too short, or of an event that the file does not describe.
+// Both are false if the record is too short or damaged, or of an event that the file does not describe.
 bool perf_origin_parse(const struct perf_header *header, const struct perf_record *record,
                        struct perf_origin *out);
 bool perf_sample_parse(const struct perf_header *header, const struct perf_record *record,

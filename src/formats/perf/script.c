@@ -26,7 +26,7 @@ struct reader {
     bool has_switch_records;
 
     struct script_heading heading; // of the sample in hand
-    bool has_heading;
+    bool has_heading, lacks_callers;
     ARRAY(struct script_frame) frames;
 };
 
@@ -56,7 +56,8 @@ static struct series *find_series(struct reader *reader, const struct script_hea
 
 static bool parse_heading(struct cursor line, struct script_heading *out)
 {
-    return !span_starts_with(line, "\t") && !span_starts_with(line, "# ") && script_parse_heading(line, out);
+    return !span_starts_with(line, "\t") && !span_starts_with(line, "# ") && !span_has_nul(line) &&
+           script_parse_heading(line, out);
 }
 
 // The first pass: which event fills `cpu` depends on all that the file has.
@@ -125,7 +126,10 @@ static stack_id build_stack(struct reader *reader)
         has_strayed |= frames[i].address && frames[i].address != UINT64_MAX; // those two only end a chain
     if (has_strayed)
         trace_count_loss(reader->trace, LOSS_STACKS, STRAYED_CHAIN, 1);
-    stack_id stack = has_strayed ? trace_broken_stack(reader->trace) : 0;
+    else if (reader->lacks_callers)
+        trace_count_loss(reader->trace, LOSS_STACKS, "the text is cut off or damaged among a sample's frames",
+                         1);
+    stack_id stack = has_strayed || reader->lacks_callers ? trace_broken_stack(reader->trace) : 0;
     module_id module = 0;
     for (size_t i = count ? count : reader->frames.count; i-- > 0;) {
         struct script_frame frame = frames[i];
@@ -229,12 +233,23 @@ static void read_comment(struct trace *trace, struct cursor line)
         trace_set_fact(trace, FACT_MACHINE, trace_text(trace, intern_span(trace, value)));
 }
 
+// Frames come innermost first, so the sample in hand loses its callers if the line was one of its frames.
+static void skip_damaged_line(struct reader *reader, struct cursor line, const char *cause)
+{
+    reader->lacks_callers = span_starts_with(line, "\t");
+    finish_sample(reader);
+    reader->lacks_callers = false;
+    trace_count_loss(reader->trace, LOSS_RECORDS, cause, 1);
+}
+
 static void read_line(struct reader *reader, struct cursor line)
 {
     struct script_heading heading;
     struct script_frame frame;
     bool is_indented = span_starts_with(line, " ") || span_starts_with(line, "\t");
-    if (parse_heading(line, &heading)) {
+    if (span_has_nul(line)) {
+        skip_damaged_line(reader, line, LINE_WITH_NUL);
+    } else if (parse_heading(line, &heading)) {
         finish_sample(reader);
         reader->trace->record_count++;
         reader->heading = heading;
@@ -256,15 +271,35 @@ static void read_line(struct reader *reader, struct cursor line)
     }
 }
 
+// A frame ends in its file's name, in brackets, unless perf was told to leave that out.
+static bool may_be_cut(const struct input *input)
+{
+    return input_ends_within_line(input) && input->data[input->size - 1] != ')';
+}
+
+static bool has_file_names(const struct input *input)
+{
+    struct cursor head = input_head(input);
+    return MIN(span_find(head, ")\n"), span_find(head, ")\r")) < head.size;
+}
+
 static bool read_script(const struct read_request *request, struct trace *trace, struct error *err)
 {
     (void)err;
     struct reader reader = {
         .trace = trace, .tasks.trace = trace, .switches.trace = trace, .tables.trace = trace};
-    struct cursor in = cursor_over(request->inputs->data, request->inputs->size);
+    struct cursor text = cursor_over(request->inputs->data, request->inputs->size);
+    bool is_cut = may_be_cut(request->inputs) && has_file_names(request->inputs);
+    trace->is_truncated |= is_cut;
+    struct cursor in = is_cut ? span_whole_lines(text) : text;
     survey(&reader, in);
     for (struct cursor line; text_next_line(&in, &line);)
         read_line(&reader, line);
+    if (is_cut)
+        skip_damaged_line(&reader, span_part(text, in.size, text.size),
+                          "the last line is cut off; copy the file again");
+    else if (may_be_cut(request->inputs))
+        trace_warn(trace, UNENDED_LINE_WARNING);
     finish_sample(&reader);
     perf_switches_finish(&reader.switches);
     series_finish(&reader.tables);
@@ -279,9 +314,7 @@ static bool read_script(const struct read_request *request, struct trace *trace,
 
 static enum confidence detect_script(const struct input *input)
 {
-    struct cursor head = input_head(input);
-    if (memchr(head.data, '\0', head.size))
-        return NOT_MINE;
+    struct cursor head = input_text_head(input);
     size_t lines = 0;
     struct script_heading heading;
     for (struct cursor line; lines < LINES_TO_DETECT && text_next_line(&head, &line);) {

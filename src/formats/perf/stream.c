@@ -11,6 +11,7 @@ enum {
     BLOCK_SIZE = MIB,
     RELEASE_STEP = 8 * MIB,
     MAX_QUEUED_BLOCKS = 512, // past this, records are delivered without waiting for the round's end
+    RECORDS_TO_RESUME = 8,   // in a row, for a place after damage to pass as the start of one
 };
 
 // Expanded bytes, which queued records point into.
@@ -30,6 +31,7 @@ struct stream {
     struct perf_header *header;
     perf_record_handler *handle;
     void *context;
+    bool may_resume; // after damage
     ARRAY(struct queued_record) queue;
     uint64_t latest, settled; // the latest time so far, and as of the last round
 
@@ -169,15 +171,55 @@ static struct cursor take_trailer(struct cursor *in, struct perf_record record)
     return cursor_sub(in, record.type == RECORD_AUXTRACE ? cursor_u64(&record.body) : 0);
 }
 
-bool perf_stream_read(struct perf_header *header, struct cursor records, bool is_mapped,
+static bool next_plausible(struct cursor *in, struct perf_record *out)
+{
+    return perf_record_next(in, out) && out->type && out->type < RECORD_TYPE_LIMIT;
+}
+
+// Records have no mark, and small numbers in a sample look like a header: only a run of them tells.
+static bool starts_run(struct cursor in)
+{
+    struct perf_record record;
+    for (size_t i = 0; i < RECORDS_TO_RESUME && cursor_left(&in); i++) {
+        if (!next_plausible(&in, &record))
+            return false;
+        take_trailer(&in, record);
+    }
+    return !in.failed;
+}
+
+// Passes over damage. Fails `in` if no record follows that.
+static bool next_record(struct stream *stream, struct cursor *in, struct perf_record *out)
+{
+    struct cursor search = *in;
+    if (!cursor_left(in))
+        return false;
+    if (next_plausible(in, out))
+        return true;
+    for (cursor_skip(&search, 1); stream->may_resume && cursor_left(&search); cursor_skip(&search, 1)) {
+        if (!starts_run(search))
+            continue;
+        trace_count_loss(stream->header->trace, LOSS_RECORDS,
+                         "a stretch of the file is damaged, and the records in it are missing; copy it again",
+                         1);
+        stream->is_spoiled |= stream->unpacker != NULL;
+        *in = search;
+        return next_plausible(in, out);
+    }
+    in->failed = true;
+    return false;
+}
+
+bool perf_stream_read(struct perf_header *header, struct cursor records, const struct input *input,
                       perf_record_handler *handle, void *context, struct error *err)
 {
-    struct stream stream = {header, handle, context, .allowance = expansion_allowance(records.size)};
+    struct stream stream = {header, handle, context, !input->is_suspect,
+                            .allowance = expansion_allowance(records.size)};
     const uint8_t *released = records.data;
     bool ok = true;
-    for (struct perf_record record; ok && perf_record_next(&records, &record);) {
+    for (struct perf_record record; ok && next_record(&stream, &records, &record);) {
         take_record(&stream, &record, NULL);
-        if (record.type == RECORD_FINISHED_ROUND && is_mapped)
+        if (record.type == RECORD_FINISHED_ROUND && input->is_mapped)
             released = release_pages(&stream, released, record.body.data);
         if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED_ALIGNED)
             ok = expand(&stream, record, err);
@@ -190,8 +232,9 @@ bool perf_stream_read(struct perf_header *header, struct cursor records, bool is
     deliver_until(&stream, UINT64_MAX);
     if (records.failed || (stream.block && stream.taken < stream.block->size)) {
         header->trace->is_truncated = true;
-        trace_count_loss(header->trace, LOSS_RECORDS,
-                         "a record is cut off or damaged, and nothing after it can be read", 1);
+        trace_count_loss(
+            header->trace, LOSS_RECORDS,
+            "a record is cut off or damaged, and nothing after it can be read; copy the file again", 1);
     }
     release_block(&stream, stream.block);
     ARRAY_EACH (block, &stream.spare)
