@@ -44,13 +44,17 @@ FILES = {"frames first": FRAMES_FIRST, "frames last": FRAMES_LAST, "keys backwar
 
 
 def read(culprit, content):
-    """Each sample's stack and weight, and the warnings; or None and the error."""
-    done = culprit("sql", write(culprit, "damaged", content), "select stack, weight_ms from cpu", "--format", "json",
-                   status=None, errors="replace")
+    """Each sample's stack and time (None if its weight is not time), and the warnings; or None and the error."""
+    done = culprit("sql", write(culprit, "damaged", content), "select * from cpu", "--format", "json", status=None,
+                   errors="replace")
     assert done.returncode in (0, 1, 2), done.stderr
     if done.returncode:
         return None, done.stderr
-    return [(row["stack"], row["weight_ms"]) for row in json.loads(done.stdout)["rows"]], done.stderr
+    return [(row["stack"], row.get("weight_ms")) for row in json.loads(done.stdout)["rows"]], done.stderr
+
+
+def times(rows):
+    return Counter(weight for _, weight in rows or [] if weight is not None)
 
 
 def is_like(stack, original):
@@ -79,9 +83,9 @@ def test_a_file_cut_at_any_byte_yields_only_its_own_samples(culprit, name):
             continue
         yields += 1
         assert "could not be read" in message, size
-        assert not Counter(weight for _, weight in rows) - Counter(weight for _, weight in whole), size
+        assert not times(rows) - times(whole), size
         for stack, weight in rows:
-            assert any(is_like(stack, original) for original, same in whole if same == weight), size
+            assert any(is_like(stack, original) for original, same in whole if weight in (same, None)), size
     assert yields >= 10
 
 
@@ -100,13 +104,12 @@ def test_damage_that_breaks_the_syntax_is_stated_and_adds_no_weight(culprit, nam
             continue  # any bytes are a valid name
         yields += bool(rows)
         assert message, content
-        assert name == "pprof" or not Counter(weight for _, weight in rows or []) - Counter(
-            weight for _, weight in whole), content
+        assert name == "pprof" or not times(rows) - times(whole), content
     assert yields
 
 
 @pytest.mark.parametrize("content, sound, damaged, stacks", [
-    (FRAMES_LAST, b"[0,1,2]", b"[0,\0,2]", EVENTED_STACKS),
+    (FRAMES_LAST, b"[0,1,2]", b"[0,\0,2]", {'s;main;w"{,]': 1, **EVENTED_STACKS}),
     (FRAMES_LAST, b"0.25,12]", b"0.25,1]]", {'s;main;w"{,]': 1, **EVENTED_STACKS}),
     (FRAMES_LAST, b'"profiles":', b'"profiles";', {**SAMPLED_STACKS, **EVENTED_STACKS}),
     (FRAMES_FIRST, b"5500", b"55x0", {"e;main": 1, **SAMPLED_STACKS}),
@@ -120,8 +123,50 @@ def test_damage_to_one_speedscope_profile_leaves_the_rest(culprit, content, soun
 def test_samples_whose_weights_are_cut_off_are_counted_as_lost(culprit):
     info = culprit.json("info", write(culprit, "cut", FRAMES_LAST[:FRAMES_LAST.index(b"0.25") + 3]))
     assert info["truncated"] and info["tables"]["cpu"] == 1
-    assert '2 records could not be read: a sample has no list of frames, or no number in "weights"' in culprit(
-        "top", "cut").stderr
+    assert "2 records could not be read: a sample's weight or unit is lost" in culprit("top", "cut").stderr
+    assert culprit.json("top", "cut", "--of", "unweighted")["total"] == 2
+
+
+def test_stacks_with_no_weight_left_are_counted_and_are_not_time(culprit):
+    content = speedscope(shared={"frames": FRAMES}, profiles=[SAMPLED])
+    trace = write(culprit, "cut", content[:content.index(b"1e-3")])
+    assert folded(culprit, trace) == {stack.removeprefix("s;"): 1 for stack in SAMPLED_STACKS}
+    assert culprit.json("top", trace)["unit"] == "count"
+    assert "each sample counts as 1" in culprit("top", trace).stderr
+
+
+def numbered_profile(name, order, depth=1):
+    """Sample N is in frame N and weighs 100 + N ms."""
+    members = {"samples": [[0] * depth + [index] for index in range(40)], "weights": list(range(100, 140))}
+    return {"type": "sampled", "name": name, "unit": "milliseconds", **{key: members[key] for key in order}}
+
+
+NUMBERED_FRAMES = {"frames": [{"name": str(index)} for index in range(40)]}
+
+
+@pytest.mark.parametrize("order", [("samples", "weights"), ("weights", "samples")])
+@pytest.mark.parametrize("sound, depth", [(b",20]", 1), (b",20],[0", 200), (b"120,", 1)],
+                         ids=["stack", "deep", "weight"])
+def test_samples_on_both_sides_of_damage_keep_their_own_weights(culprit, order, sound, depth):
+    content = speedscope(shared=NUMBERED_FRAMES, profiles=[numbered_profile("s", order, depth)])
+    rows, warnings = read(culprit, content.replace(sound, bytes(len(sound))))
+    assert all(weight == 100 + int(stack.split(";")[-1]) for stack, weight in rows)
+    assert {*range(100, 118), *range(124, 140)} <= set(times(rows)) and "could not be read" in warnings
+
+
+def test_stacks_never_take_the_weights_of_the_next_profile(culprit):
+    content = speedscope(shared=NUMBERED_FRAMES,
+                         profiles=[numbered_profile(name, ("samples", "weights")) for name in "ab"])
+    start, end = content.index(b"[0,20]"), content.rindex(b"[0,30]")
+    rows, _ = read(culprit, content[:start] + bytes(end - start) + content[end:])
+    assert rows and not times(rows)
+
+
+@pytest.mark.parametrize("content", [FRAMES_LAST[:FRAMES_LAST.index(b'"shared"')], encode(*FIELDS[:-2])],
+                         ids=["speedscope", "pprof"])
+def test_lost_names_are_blamed_on_the_file_and_not_on_a_jit(culprit, content):
+    warnings = culprit("top", write(culprit, "cut", content)).stderr
+    assert "the file has lost its names" in warnings and "JIT" not in warnings
 
 
 @pytest.mark.parametrize("filler", [b"{", b'{"a":', b'{"', b'{"a":[1,2,', b"{}"])
@@ -145,4 +190,21 @@ def test_a_damaged_sample_type_does_not_lend_its_values_to_another(culprit):
     trace = write(culprit, "damaged", encode(*MEASURES, (1, NONSENSE), sample, *LOCATIONS, *FUNCTIONS, *STRINGS))
     assert folded(culprit, trace) == {"main": 3}
     assert "lost its name or unit" in culprit("top", trace).stderr
-    assert "copy it again" in culprit.error("top", write(culprit, "only", encode((1, NONSENSE), *FIELDS[1:])))
+    assert culprit.json("top", trace, "--weight", "value_2")["total"] == 7
+
+
+def test_a_pprof_cut_before_its_strings_gives_counts_by_address(culprit):
+    content = encode((1, encode((1, 1), (2, 2))), (1, encode((1, 3), (2, 4))), (5, encode((1, 1), (2, 5))),
+                     (4, encode((1, 1), (3, 0x4a10), (4, encode((1, 1))))),
+                     *[(2, encode((1, 1), (2, 3), (2, 30_000_000)))] * 4)
+    trace = write(culprit, "cut", content)
+    assert folded(culprit, trace) == {"?!0x4a10": 12}
+    top = culprit.json("top", trace, "--weight", "value_2")
+    assert top["total"] == 120_000_000 and top["unit"] != "ms"
+    assert "its values are plain numbers" in culprit("top", trace).stderr
+
+
+def test_pprof_records_are_found_again_after_damage_between_them(culprit):
+    content = encode(*MEASURES, *SAMPLES * 4) + bytes(5) + encode(*FIELDS[1:])
+    assert folded(culprit, write(culprit, "damaged", content)) == {"main": 15, "main;work": 2500}
+    assert "a stretch of the file is damaged" in culprit("top", "damaged").stderr
