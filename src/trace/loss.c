@@ -2,6 +2,8 @@
 
 #include "trace/trace.h"
 
+#define COPY_AGAIN "Copy it again from where it was made"
+
 enum {
     MAX_CAUSES = 100,
     MAX_WARNINGS = 100
@@ -30,8 +32,14 @@ bool trace_refuse_empty(const struct trace *trace, const char *things, struct er
 {
     ARRAY_EACH (loss, &trace->losses)
         if (loss->kind == LOSS_RECORDS)
-            return error_set(err, "the trace is empty: it has no %s, and some records could not be read: %s",
-                             things, trace_text(trace, loss->cause));
+            return error_set(
+                err, "the trace is empty: it has no %s, and some records could not be read: %s. " COPY_AGAIN,
+                things, trace_text(trace, loss->cause));
+    if (trace->is_truncated)
+        return error_set(err,
+                         "the trace is empty: it was cut short before any %s. " COPY_AGAIN
+                         ", or wait if it is still being written",
+                         things);
     return error_set(err, "the trace is empty: it has no %s. Record for longer, while the program is busy",
                      things);
 }

@@ -136,3 +136,9 @@ def test_joined_gzip_streams_and_a_gzip_in_a_gzipped_tar_are_whole(culprit):
         member.size = len(joined)
         archive.addfile(member, io.BytesIO(joined))
     assert folded(culprit, "a.tgz") == FOLDED_STACKS and not culprit("top", "a.tgz").stderr
+
+
+def test_a_recording_cut_before_its_first_sample_names_the_cut(culprit):
+    content = whole_file(culprit, "culprit")
+    total, message = top(culprit, content[:len(content) // 10])
+    assert total == 0 and "Copy it again" in message and "Record for longer" not in message
