@@ -20,7 +20,7 @@ typedef ARRAY(struct symbol_need) need_array;
 
 static uint64_t *count_stack_uses(const struct trace *trace)
 {
-    uint64_t *uses = xcalloc(trace->stacks.nodes.count, sizeof *uses);
+    uint64_t *uses = xcalloc_dense(trace->stacks.nodes.count, sizeof *uses);
     for (size_t t = 0; t < trace->tables.count; t++) {
         const struct table *table = trace->tables.items[t];
         if (!table->stack)

@@ -144,12 +144,28 @@ void chunk_column_repack(struct chunk_column *column, enum column_type type, siz
     free(values);
 }
 
+static inline uint64_t code_at(const struct chunk_column *column, size_t row)
+{
+    if (column->width == sizeof(uint8_t))
+        return ((const uint8_t *)column->codes)[row];
+    if (column->width == sizeof(uint16_t))
+        return ((const uint16_t *)column->codes)[row];
+    if (column->width == sizeof(uint32_t))
+        return ((const uint32_t *)column->codes)[row];
+    return column->width ? ((const uint64_t *)column->codes)[row] : 0;
+}
+
 int64_t chunk_column_get(const struct chunk_column *column, size_t row)
 {
-    uint64_t code = 0;
-    if (column->width)
-        memcpy(&code, (const char *)column->codes + row * column->width, column->width);
-    return value_of(column, code);
+    return value_of(column, code_at(column, row));
+}
+
+void chunk_column_gather(const struct chunk_column *column, const uint32_t *rows, size_t count,
+                         int64_t *values)
+{
+    const struct chunk_column packed = *column;
+    for (size_t i = 0; i < count; i++)
+        values[i] = value_of(&packed, code_at(&packed, rows[i]));
 }
 
 void chunk_column_set(struct chunk_column *column, size_t count, size_t row, int64_t value)

@@ -31,7 +31,14 @@ void chunk_column_read(const struct chunk_column *column, enum column_type type,
 // Brings it into memory, at its narrowest.
 void chunk_column_repack(struct chunk_column *column, enum column_type type, size_t count);
 
-// These two need a column in memory.
+static inline bool chunk_column_is_in_memory(const struct chunk_column *column)
+{
+    return !column->ids && !column->scratch;
+}
+
+// These need a column in memory.
+void chunk_column_gather(const struct chunk_column *column, const uint32_t *rows, size_t count,
+                         int64_t *values);
 int64_t chunk_column_get(const struct chunk_column *column, size_t row);
 void chunk_column_set(struct chunk_column *column, size_t count, size_t row, int64_t value);
 

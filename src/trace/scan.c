@@ -1,10 +1,15 @@
 #include "trace/scan.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/units.h"
 #include "trace/chunk_column.h"
 #include "trace/trace.h"
+
+enum {
+    WORD_BITS = 64
+};
 
 // A pass over all the rows for each step, so that their cache misses overlap.
 static void derive_from_stacks(const struct stack_store *store, enum derivation derivation, int64_t *values,
@@ -93,8 +98,7 @@ static void derive_from_threads(const struct trace *trace, enum derivation deriv
     free(by_thread);
 }
 
-static void derive_column(const struct table *table, const struct column *column, int64_t *values,
-                          size_t count)
+void table_derive(const struct table *table, const struct column *column, int64_t *values, size_t count)
 {
     enum column_type source = table->slots.items[column->slot]->type;
     if (column->derivation == STORED)
@@ -107,6 +111,19 @@ static void derive_column(const struct table *table, const struct column *column
         derive(table->trace, source, column->derivation, values, count);
 }
 
+size_t table_count_ids(const struct table *table, const struct column *column)
+{
+    const struct trace *trace = table->trace;
+    const size_t counts[COLUMN_TYPES] = {
+        [COLUMN_STRING] = string_pool_count(&trace->strings),
+        [COLUMN_STACK] = trace->stacks.nodes.count,
+        [COLUMN_THREAD] = trace->entities.threads.count,
+        [COLUMN_PROCESS] = trace->entities.processes.count,
+        [COLUMN_MODULE] = trace->stacks.modules.count,
+    };
+    return counts[table->slots.items[column->slot]->type];
+}
+
 void table_read(const struct table *table, size_t chunk, const struct column *column, int64_t *values)
 {
     const struct chunk *rows = &table->chunks.items[chunk];
@@ -114,17 +131,56 @@ void table_read(const struct table *table, size_t chunk, const struct column *co
     struct chunk_column missing = chunk_column_of_missing(type);
     chunk_column_read(column->slot < rows->column_count ? &rows->columns[column->slot] : &missing, type,
                       values, rows->row_count);
-    derive_column(table, column, values, rows->row_count);
+    table_derive(table, column, values, rows->row_count);
 }
 
 void table_read_places(const struct table *table, size_t chunk, const struct column *column,
                        const uint32_t *places, size_t count, int64_t *values)
 {
-    table_read(table, chunk, table->slots.items[column->slot], values);
-    if (count < table->chunks.items[chunk].row_count)
-        for (size_t i = 0; i < count; i++)
+    const struct chunk *rows = &table->chunks.items[chunk];
+    if (column->slot < rows->column_count && count < rows->row_count / 2 &&
+        chunk_column_is_in_memory(&rows->columns[column->slot])) {
+        chunk_column_gather(&rows->columns[column->slot], places, count, values);
+    } else {
+        table_read(table, chunk, table->slots.items[column->slot], values);
+        for (size_t i = 0; count < rows->row_count && i < count; i++)
             values[i] = values[places[i]];
-    derive_column(table, column, values, count);
+    }
+    table_derive(table, column, values, count);
+}
+
+// A bit for each of 64 bytes that are 0 or 1.
+static inline uint64_t bits_of_flags(const uint8_t *flags)
+{
+    const uint64_t gatherer = 0x0102040810204080; // moves the lowest bit of each byte into the top byte
+    uint64_t bits = 0;
+    for (size_t at = 0; at < WORD_BITS; at += sizeof bits) {
+        uint64_t word;
+        memcpy(&word, flags + at, sizeof word);
+        bits |= word * gatherer >> (WORD_BITS - CHAR_BIT) << at;
+    }
+    return bits;
+}
+
+size_t list_kept_places(const uint8_t *keep, size_t count, uint32_t *places)
+{
+    size_t kept = 0;
+    uint32_t first = 0;
+    for (; first + WORD_BITS <= count; first += WORD_BITS) {
+        uint64_t bits = bits_of_flags(keep + first);
+        if (bits == UINT64_MAX) {
+            for (uint32_t i = 0; i < WORD_BITS; i++)
+                places[kept + i] = first + i;
+            kept += WORD_BITS;
+            continue;
+        }
+        for (; bits; bits &= bits - 1)
+            places[kept++] = first + (uint32_t)__builtin_ctzll(bits);
+    }
+    for (; first < count; first++)
+        if (keep[first])
+            places[kept++] = first;
+    return kept;
 }
 
 struct scan scan_begin(const struct table *table, int64_t start, int64_t end)

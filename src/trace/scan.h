@@ -18,17 +18,13 @@ void table_read(const struct table *table, size_t chunk, const struct column *co
 // `values` has room for the whole chunk.
 void table_read_places(const struct table *table, size_t chunk, const struct column *column,
                        const uint32_t *places, size_t count, int64_t *values);
+// Turns values of the stored column that `column` derives from into its own.
+void table_derive(const struct table *table, const struct column *column, int64_t *values, size_t count);
+// How many ids the column, or the one that it derives from, can have. 0 if it holds numbers or payloads.
+size_t table_count_ids(const struct table *table, const struct column *column);
 
 // Lists the places at which `keep`, which holds 0 or 1 for each of `count` rows, has a 1. Returns how many.
-static inline size_t list_kept_places(const uint8_t *keep, size_t count, uint32_t *places)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        places[kept] = (uint32_t)i;
-        kept += keep[i];
-    }
-    return kept;
-}
+size_t list_kept_places(const uint8_t *keep, size_t count, uint32_t *places);
 
 struct scanned_column {
     const struct column *column;

@@ -47,7 +47,7 @@ struct condition {
     struct text_regex *regex;
     size_t place;          // of the pattern, in `source`
     const char *source;    // the expression
-    atomic_uchar *answers; // by string or stack id, for those that have been tested
+    atomic_uchar *answers; // by the id that the column stores or derives from
     atomic_uchar *frame_answers;
 };
 

@@ -117,29 +117,53 @@ static bool value_passes(struct pass *pass, const struct condition *test, int64_
     return text && pattern_matches(pass, test, text) != test->is_negated;
 }
 
-// Each distinct string or stack is tested once, whichever thread meets it first.
-static bool remembered_value_passes(struct pass *pass, const struct condition *test, int64_t raw)
+static inline bool raw_passes(int64_t raw, enum column_type type, int64_t wanted, unsigned passes)
 {
-    unsigned char answer = atomic_load_explicit(&test->answers[raw], memory_order_relaxed);
-    if (answer == NOT_TESTED) {
-        answer = value_passes(pass, test, raw) ? PASSES : FAILS;
-        atomic_store_explicit(&test->answers[raw], answer, memory_order_relaxed);
-    }
-    return answer == PASSES;
+    int64_t flip = type == COLUMN_ADDRESS ? INT64_MIN : 0; // addresses are unsigned
+    unsigned outcome = ((raw ^ flip) >= (wanted ^ flip)) + ((raw ^ flip) > (wanted ^ flip));
+    return (raw != column_missing_value(type)) & (passes >> outcome);
 }
 
 static void compare_raws(const struct pass *pass, const struct condition *test, uint8_t *keep)
 {
     enum column_type type = test->term.column->type;
-    int64_t missing = column_missing_value(type);
-    int64_t flip = type == COLUMN_ADDRESS ? INT64_MIN : 0; // addresses are unsigned
-    int64_t wanted = test->literal.raw ^ flip;
+    int64_t wanted = test->literal.raw;
     unsigned passes = test->passes;
     const int64_t *raws = pass->raws;
-    for (size_t i = 0, count = pass->count; i < count; i++) {
-        int64_t raw = raws[i] ^ flip;
-        keep[i] &= (raws[i] != missing) & (passes >> ((raw >= wanted) + (raw > wanted)));
+    for (size_t i = 0, count = pass->count; i < count; i++)
+        keep[i] &= raw_passes(raws[i], type, wanted, passes);
+}
+
+static bool test_id(struct pass *pass, const struct condition *test, int64_t id)
+{
+    unsigned char answer = atomic_load_explicit(&test->answers[id], memory_order_relaxed);
+    if (answer != NOT_TESTED)
+        return answer == PASSES;
+    const struct column *column = test->term.column;
+    int64_t raw = id;
+    table_derive(pass->filter->table, column, &raw, 1);
+    bool passes = test->literal.has_raw ? raw_passes(raw, column->type, test->literal.raw, test->passes)
+                                        : value_passes(pass, test, raw);
+    atomic_store_explicit(&test->answers[id], passes ? PASSES : FAILS, memory_order_relaxed);
+    return passes;
+}
+
+// Each distinct string, stack or thread is tested once, whichever worker meets it first.
+static void apply_answers(struct pass *pass, const struct condition *test, uint8_t *restrict keep)
+{
+    const struct table *table = pass->filter->table;
+    uint32_t *restrict places = xreallocarray(NULL, pass->count, sizeof *places);
+    size_t count = list_kept_places(keep, pass->count, places);
+    table_read_places(table, pass->chunk, table->slots.items[test->term.column->slot], places, count,
+                      pass->raws);
+    pass->loaded = NULL;
+    const int64_t *ids = pass->raws;
+    const atomic_uchar *answers = test->answers;
+    for (size_t i = 0; i < count; i++) {
+        unsigned char answer = atomic_load_explicit(&answers[ids[i]], memory_order_relaxed);
+        keep[places[i]] = answer == NOT_TESTED ? test_id(pass, test, ids[i]) : answer == PASSES;
     }
+    free(places);
 }
 
 static struct value comparable(struct pass *pass, const struct term *term, int64_t raw)
@@ -163,40 +187,28 @@ static void compare_terms(struct pass *pass, const struct condition *test, uint8
     free(others);
 }
 
-// Following a stack to its function misses the cache several times, so rows that have failed are spared it.
-static void load_column(struct pass *pass, const struct column *column, const uint8_t *keep)
+static void apply_to_values(struct pass *pass, const struct condition *test, uint8_t *keep)
 {
-    const struct table *table = pass->filter->table;
-    if (pass->loaded == column)
-        return;
-    bool is_costly = column->derivation != STORED && table->slots.items[column->slot]->type == COLUMN_STACK;
-    pass->loaded = is_costly ? NULL : column;
-    if (!is_costly) {
-        table_read(table, pass->chunk, column, pass->raws);
-        return;
-    }
-    uint32_t *places = xreallocarray(NULL, pass->count, sizeof *places);
-    size_t count = list_kept_places(keep, pass->count, places);
-    table_read_places(table, pass->chunk, column, places, count, pass->raws);
-    while (count--)
-        pass->raws[places[count]] = pass->raws[count];
-    free(places);
-}
-
-static void apply_test(struct pass *pass, const struct condition *test, uint8_t *keep)
-{
-    assert(test->term.column);
-    load_column(pass, test->term.column, keep);
+    if (pass->loaded != test->term.column)
+        table_read(pass->filter->table, pass->chunk, test->term.column, pass->raws);
+    pass->loaded = test->term.column;
     if (test->literal.has_raw) {
         compare_raws(pass, test, keep);
     } else if (test->kind == CONDITION_COMPARE_TERMS) {
         compare_terms(pass, test, keep);
     } else {
         for (size_t i = 0; i < pass->count; i++)
-            if (keep[i])
-                keep[i] = test->answers ? remembered_value_passes(pass, test, pass->raws[i])
-                                        : value_passes(pass, test, pass->raws[i]);
+            keep[i] = keep[i] && value_passes(pass, test, pass->raws[i]);
     }
+}
+
+static void apply_test(struct pass *pass, const struct condition *test, uint8_t *keep)
+{
+    assert(test->term.column);
+    if (test->answers)
+        apply_answers(pass, test, keep);
+    else
+        apply_to_values(pass, test, keep);
     arena_free(&pass->arena);
 }
 
@@ -262,14 +274,16 @@ bool row_filter_check(const struct row_filter *filter, struct error *err)
     return error_point_at(err, stopped->source, stopped->place);
 }
 
-static void make_room_for_answers(const struct trace *trace, struct condition *test)
+static void make_room_for_answers(const struct table *table, struct condition *test)
 {
-    if (test->kind <= CONDITION_IS_NULL || test->kind == CONDITION_COMPARE_TERMS || test->literal.has_raw)
+    const struct trace *trace = table->trace;
+    if (test->kind < CONDITION_IS_NULL || test->kind == CONDITION_COMPARE_TERMS)
         return;
-    if (test->term.column->type == COLUMN_STRING)
-        test->answers = xcalloc(string_pool_count(&trace->strings), sizeof *test->answers);
-    else if (term_is_stack(&test->term))
-        test->answers = xcalloc(trace->stacks.nodes.count, sizeof *test->answers);
+    size_t id_count = table_count_ids(table, test->term.column);
+    bool is_quick = test->literal.has_raw || test->kind == CONDITION_IS_NULL;
+    if (!id_count || (is_quick && test->term.column->derivation == STORED))
+        return;
+    test->answers = xcalloc(id_count, sizeof *test->answers);
     if (term_is_stack(&test->term) && test->kind == CONDITION_CONTAINS && !strchr(test->literal.text, ';'))
         test->frame_answers = xcalloc(trace->stacks.frames.count, sizeof *test->frame_answers);
 }
@@ -291,7 +305,7 @@ struct row_filter *row_filter_compile(const struct table *table, const char *con
         }
     }
     ARRAY_EACH (condition, &filter->conditions)
-        make_room_for_answers(table->trace, *condition);
+        make_room_for_answers(table, *condition);
     return filter;
 }
 

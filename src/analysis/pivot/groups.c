@@ -11,7 +11,8 @@ struct worker {
     struct selected_rows rows;
     uint32_t hashes[CHUNK_ROWS], groups[CHUNK_ROWS];
     int64_t raws[CHUNK_ROWS];
-    int64_t *row_keys; // row by row
+    int64_t *row_keys;     // row by row
+    uint32_t *group_of_id; // of the keys' source; 0 until it is seen
 };
 
 struct job {
@@ -19,6 +20,7 @@ struct job {
     const struct selection *selection;
     struct row_filter *focus;
     size_t key_count;
+    const struct column *source; // a column of ids that decides every key, or NULL
     struct worker **workers;
     struct payload_values *values; // for each key, then for each tally
 };
@@ -124,6 +126,38 @@ static void assign_groups(struct job *job, struct worker *worker)
     }
 }
 
+static uint32_t find_group_of_id(struct job *job, struct worker *worker, int64_t id, int64_t row)
+{
+    int64_t *keys = worker->row_keys;
+    for (size_t k = 0; k < job->key_count; k++) {
+        const struct item *key = &job->groups->plan->keys.items[k];
+        keys[k] = id;
+        table_derive(job->selection->table, key->term.column, &keys[k], 1);
+        item_apply_step(key, &keys[k], 1);
+    }
+    return find_group(&worker->table, keys, hash_keys(keys, job->key_count), row);
+}
+
+// The keys are worked out once for each thread or stack, and not for each row.
+static void assign_groups_by_id(struct job *job, struct worker *worker)
+{
+    const struct selected_rows *rows = &worker->rows;
+    size_t first_row = job->selection->table->chunks.items[rows->chunk].first_row, count = rows->count;
+    selection_read(job->selection, rows, job->source, worker->raws);
+    for (size_t i = 0; i < count; i++)
+        worker->groups[i] = worker->group_of_id[worker->raws[i]];
+    for (size_t i = 0; i < count; i++) {
+        if (!worker->groups[i]) {
+            uint32_t *known = &worker->group_of_id[worker->raws[i]];
+            if (!*known)
+                *known =
+                    find_group_of_id(job, worker, worker->raws[i], (int64_t)(first_row + rows->places[i]));
+            worker->groups[i] = *known;
+        }
+        worker->table.heads.items[worker->groups[i]].row_count++;
+    }
+}
+
 static void load_tallied(struct job *job, struct worker *worker, size_t number)
 {
     const struct tally_type *type = &job->groups->plan->tallies.items[number];
@@ -165,8 +199,12 @@ static void group_chunk(void *context, size_t chunk, size_t worker_number)
         add_to_totals(job, worker);
     if (job->focus && !selection_narrow(job->selection, job->focus, &worker->rows))
         return;
-    load_keys(job, worker);
-    assign_groups(job, worker);
+    if (job->source) {
+        assign_groups_by_id(job, worker);
+    } else {
+        load_keys(job, worker);
+        assign_groups(job, worker);
+    }
     const struct column *loaded = NULL;
     for (size_t t = 0; t < worker->table.tally_count; t++) {
         const struct tally_type *type = &job->groups->plan->tallies.items[t];
@@ -236,19 +274,32 @@ static size_t choose_worker_count(const struct plan *plan, size_t key_count)
     return MAX(MIN(workers_available(), plan->table->chunks.count), 1);
 }
 
+static const struct column *find_source(const struct plan *plan, size_t key_count)
+{
+    if (!key_count)
+        return NULL;
+    const struct column *first = plan->keys.items[0].term.column;
+    for (size_t k = 1; k < key_count; k++)
+        if (plan->keys.items[k].term.column->slot != first->slot)
+            return NULL;
+    return table_count_ids(plan->table, first) ? plan->table->slots.items[first->slot] : NULL;
+}
+
 bool groups_build(struct groups *groups, const struct plan *plan, const struct selection *selection,
                   size_t key_count, struct row_filter *focus, struct error *err)
 {
     size_t tally_count = plan->tallies.count;
     size_t worker_count = choose_worker_count(plan, key_count);
     *groups = (struct groups){plan, group_table_create(key_count, tally_count)};
-    struct job job = {groups, selection, focus, key_count};
+    struct job job = {groups, selection, focus, key_count, find_source(plan, key_count)};
     job.workers = (struct worker **)xcalloc(worker_count, sizeof *job.workers);
     job.values = xcalloc(key_count + tally_count, sizeof *job.values);
     for (size_t i = 0; i < worker_count; i++) {
         job.workers[i] = xmalloc(sizeof **job.workers);
         job.workers[i]->table = group_table_create(key_count, tally_count);
         job.workers[i]->row_keys = xcalloc(CHUNK_ROWS * key_count, sizeof(int64_t));
+        job.workers[i]->group_of_id =
+            xcalloc(job.source ? table_count_ids(plan->table, job.source) : 0, sizeof(uint32_t));
     }
 
     workers_run(worker_count, plan->table->chunks.count, group_chunk, &job);
@@ -258,6 +309,7 @@ bool groups_build(struct groups *groups, const struct plan *plan, const struct s
             merge_table(groups, &job.workers[i]->table);
         group_table_free(&job.workers[i]->table, plan);
         free(job.workers[i]->row_keys);
+        free(job.workers[i]->group_of_id);
         free(job.workers[i]);
     }
     for (size_t i = 0; i < key_count + tally_count; i++)
