@@ -66,6 +66,13 @@ def random_question(rng, samples, is_time):
     return [command, *words, "--focus", focus], view, getattr(view, command.replace("-", "_"))(focus)
 
 
+def ask_one_session(build, files, questions, inputs):
+    lines = "".join("\t".join(words + inputs) + "\n" for words, _, _ in questions)
+    answers = subprocess.run([build / "tests/ask_session", *files], input=lines, stdout=subprocess.PIPE, text=True,
+                             check=True).stdout.split("\f")[:-1]
+    return [json.loads(text[text.index("{"):]) for text in answers]
+
+
 @pytest.mark.parametrize("seed", [*range(8), *(pytest.param(i, marks=pytest.mark.unsanitized) for i in range(8, 32))])
 def test_views_agree_with_a_naive_engine(culprit, build, write_trace, seed):
     rng = random.Random(seed)
@@ -78,12 +85,33 @@ def test_views_agree_with_a_naive_engine(culprit, build, write_trace, seed):
     inputs = [files[0], "--of", table] + ["--baseline", files[-1]] * (len(files) - 1)
     questions = [random_question(rng, samples, table == "cpu") for _ in range(6)]
 
-    lines = "".join("\t".join(words + inputs) + "\n" for words, _, _ in questions)
-    cached = subprocess.run([build / "tests/ask_session", *files], input=lines, stdout=subprocess.PIPE, text=True,
-                            check=True).stdout.split("\f")[:-1]
-    for (words, view, expected), text in zip(questions, cached, strict=True):
+    answers = ask_one_session(build, files, questions, inputs)
+    for (words, view, expected), cached in zip(questions, answers, strict=True):
         check(culprit.json(*words, *inputs), view, expected)
-        check(json.loads(text[text.index("{"):]), view, expected)
+        check(cached, view, expected)
+
+
+def zoomed_tree(rng, samples, depth):
+    start = rng.randrange(300)
+    settings = {"start": str(start), "end": str(start + rng.choice([0.5, 20, 900]))}
+    view = View(samples, True, settings)
+    words = ["tree", "--start", settings["start"], "--end", settings["end"], "--depth", str(depth)]
+    return words, view, {path: row for path, row in view.callees("ROOT").items() if len(path) <= depth + 1}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_tree_that_is_unfolded_between_zooms_agrees_with_a_naive_engine(build, write_trace, seed):
+    """One stack has more samples than a block holds, and more threads than a small table does."""
+    rng = random.Random(seed)
+    stacks = [";".join(rng.choices(FRAMES[:6], k=depth)) for depth in (3, 1, 2, 4)]
+    rows = [{"process": "app", "pid": 10, "thread": "pool", "tid": 100 + rng.randrange(40), "weight_ms": 0.25,
+             "time_ms": (index + rng.randrange(9)) / 2, "stack": rng.choices(stacks, [20, 1, 1, 1])[0]}
+            for index in range(700)]
+    samples, files = list(samples_of(rows, "weight_ms", 1)), [str(write_trace(cpu=rows))]
+    questions = [zoomed_tree(rng, samples, depth) for depth in (1, 2, 1, 4, 3, 9)]
+
+    for (_, view, expected), answer in zip(questions, ask_one_session(build, files, questions, files), strict=True):
+        check(answer, view, expected)
 
 
 def test_work_shared_among_threads_gives_the_sums_of_sql(culprit, build):
