@@ -61,7 +61,7 @@ static int compare_bands(const void *left, const void *right)
     return COMPARE(((const struct sample_block *)left)->band, ((const struct sample_block *)right)->band);
 }
 
-void kept_samples_finish(struct kept_samples *kept, const uint32_t *group_of_number)
+void kept_samples_finish(struct kept_samples *kept, const uint32_t *number_of_group, size_t group_count)
 {
     for (uint32_t band = 0; band < BANDS; band++)
         if (kept->open_blocks[band].count)
@@ -69,9 +69,13 @@ void kept_samples_finish(struct kept_samples *kept, const uint32_t *group_of_num
     free(kept->open_blocks);
     kept->open_blocks = NULL;
     array_sort(&kept->blocks, compare_bands);
+    uint32_t *group_of_number = xreallocarray(NULL, group_count, sizeof *group_of_number);
+    for (uint32_t group = 0; group < group_count; group++)
+        group_of_number[number_of_group[group]] = group;
     ARRAY_EACH (block, &kept->blocks)
         for (size_t i = 0, count = block->count; i < count; i++)
             block->groups[i] = group_of_number[block->groups[i]];
+    free(group_of_number);
 }
 
 void kept_samples_free(struct kept_samples *kept)

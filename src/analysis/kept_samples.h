@@ -31,7 +31,7 @@ struct kept_samples kept_samples_begin(const struct measure *measure, size_t sta
 // Takes rows, and a number for the group of each.
 void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, const uint32_t *numbers,
                       size_t count);
-void kept_samples_finish(struct kept_samples *kept, const uint32_t *group_of_number);
+void kept_samples_finish(struct kept_samples *kept, const uint32_t *number_of_group, size_t group_count);
 // Accepts a zeroed struct.
 void kept_samples_free(struct kept_samples *kept);
 

@@ -195,7 +195,7 @@ static void destroy(struct stack_groups *groups)
 
 uint32_t *stack_groups_finish(struct stack_groups *groups, struct stack_samples *samples)
 {
-    uint32_t *places = xreallocarray(NULL, groups->firsts.count, sizeof *places);
+    uint32_t *numbers = xreallocarray(NULL, groups->firsts.count, sizeof *numbers);
     samples->groups = xreallocarray(NULL, groups->firsts.count, sizeof *samples->groups);
     for (stack_id stack = 0; stack < groups->stack_count; stack++) {
         owner_table soon = groups->tables[MIN(stack + LOOKAHEAD * 2, groups->stack_count - 1)];
@@ -208,12 +208,13 @@ uint32_t *stack_groups_finish(struct stack_groups *groups, struct stack_samples 
         for (const struct slot *slot = slots; slot < slots + size; slot++) {
             if (!slot->number)
                 continue;
-            struct amount amount = {slot->weight, slot->count, groups->firsts.items[slot->number - 1],
-                                    slot->last};
-            places[slot->number - 1] = (uint32_t)samples->group_count;
-            samples->groups[samples->group_count++] = (struct sample_group){stack, slot->owner, amount};
+            numbers[samples->group_count] = slot->number - 1;
+            samples->groups[samples->group_count++] =
+                (struct sample_group){stack, slot->owner, {slot->weight, slot->count, .last = slot->last}};
         }
     }
+    for (size_t i = 0; i < samples->group_count; i++) // apart, so that its misses overlap
+        samples->groups[i].amount.first = groups->firsts.items[numbers[i]];
     destroy(groups);
-    return places;
+    return numbers;
 }

@@ -13,7 +13,7 @@ struct stack_groups *stack_groups_create(size_t stack_count, struct time_range r
 void stack_groups_add(struct stack_groups *groups, const struct source_row *rows, size_t count,
                       uint32_t *numbers);
 
-// Destroys it, and hands its groups to `samples`. Returns the place that each number has there, for free().
+// Destroys it, and hands its groups to `samples`. Returns the number of each of them, for free().
 uint32_t *stack_groups_finish(struct stack_groups *groups, struct stack_samples *samples);
 
 #endif

@@ -40,10 +40,10 @@ static bool gather(struct stack_samples *samples, const struct trace *trace, str
         samples->kept = kept_samples_begin(&samples->measure, trace->stacks.nodes.count);
     bool ok = stack_source_read(source, samples->range, cancelled, add_rows, &gatherer);
     samples->latest = source->latest;
-    uint32_t *places = stack_groups_finish(gatherer.groups, samples);
+    uint32_t *numbers = stack_groups_finish(gatherer.groups, samples);
     if (samples->keeps_samples)
-        kept_samples_finish(&samples->kept, places);
-    free(places);
+        kept_samples_finish(&samples->kept, numbers, samples->group_count);
+    free(numbers);
     return ok;
 }
 

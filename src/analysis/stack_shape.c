@@ -1,28 +1,5 @@
 #include "analysis/stack_shape.h"
 
-uint32_t path_pool_intern(struct path_pool *pool, const u32_array *names)
-{
-    size_t size = names->count * sizeof *names->items;
-    uint64_t hash = hash_bytes(names->items, size);
-    struct id_probe probe = id_index_probe(&pool->index, hash);
-    for (uint32_t id; (id = id_index_next(&pool->index, &probe));) {
-        struct name_path known = pool->paths.items[id - 1];
-        if (known.length == names->count && memcmp(known.names, names->items, size) == 0)
-            return id - 1;
-    }
-    uint32_t *copy = memcpy(arena_alloc(&pool->arena, size), names->items, size);
-    array_push(&pool->paths, (struct name_path){copy, (uint32_t)names->count});
-    id_index_add(&pool->index, hash, (uint32_t)pool->paths.count);
-    return (uint32_t)pool->paths.count - 1;
-}
-
-void path_pool_free(struct path_pool *pool)
-{
-    array_free(&pool->paths);
-    id_index_free(&pool->index);
-    arena_free(&pool->arena);
-}
-
 uint32_t stack_shape_add_name(struct stack_shape *shape, struct stack_name name)
 {
     uint32_t id = string_pool_intern(&shape->name_texts, name.text, strlen(name.text));

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "analysis/path_pool.h"
 #include "analysis/stack_census.h"
 #include "analysis/stack_rules.h"
 #include "analysis/stack_samples.h"
@@ -15,18 +16,6 @@
 enum {
     NO_NAME,
     ROOT
-};
-
-// Outermost first.
-struct name_path {
-    const uint32_t *names;
-    uint32_t length;
-};
-
-struct path_pool {
-    ARRAY(struct name_path) paths;
-    struct id_index index;
-    struct arena arena;
 };
 
 enum {
@@ -91,10 +80,8 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
 // Fails if the settings name a process, thread or host that no trace has.
 bool stack_shape_finish(struct stack_shape *shape, struct error *err);
 
-// For stack_shape_add. Each interns, and returns an index.
+// For stack_shape_add. Interns, and returns an index.
 uint32_t stack_shape_add_name(struct stack_shape *shape, struct stack_name name);
-uint32_t path_pool_intern(struct path_pool *pool, const u32_array *names);
-void path_pool_free(struct path_pool *pool);
 
 // The last stage. The settings' range may be narrower than the shape's only if that keeps its samples.
 struct stack_view *stack_view_of_shape(struct stack_shape *shape, const struct stack_settings *settings);

@@ -170,7 +170,8 @@ static struct part shape_body(struct shaper *shaper, uint32_t outer_identity)
     }
     ARRAY_EACH (name, &shaper->names)
         shape->name_is_in_body.items[*name] = true;
-    body.path = path_pool_intern(&shape->bodies, &shaper->names);
+    // Only a compact shape joins leaves that are not neighbours.
+    body.path = (shape->is_compact ? path_pool_intern : path_pool_append)(&shape->bodies, &shaper->names);
     return body;
 }
 

@@ -1,5 +1,6 @@
 #include "query/stack_inputs.h"
 
+#include "base/system.h"
 #include "query/cache.h"
 
 enum {
@@ -94,6 +95,9 @@ static void prepare(void *context, size_t index, const struct trace *trace)
     *file = (struct file_samples){inputs, trace};
     struct error err;
     struct cache *cache = session_cache(inputs->query->session, CACHE_SAMPLES);
+    if (!cache &&
+        inputs->paths.count == 1) // nothing more is read, and each stage fits where the last one was
+        system_keep_freed_memory();
     char *key = xformat("%s\n%s\n%s\n%s\n%d", inputs->paths.items[index], or_empty(settings->of),
                         or_empty(settings->weight), or_empty(settings->span), settings->allocated);
     file->samples = cache ? cache_get(cache, key, read_samples, file, &err) : read_samples(file, &err);
