@@ -1,4 +1,6 @@
 // What changed between two traces: a table of functions beside a red and blue flame graph.
+import { useMemo } from "react";
+
 import { withOptions } from "../api/client";
 import { type Cell, numberOf, type Result, type Row, textOf } from "../api/result";
 import { useQuery } from "../api/useQuery";
@@ -72,6 +74,7 @@ export function Differences({ baseline }: { baseline: number }) {
   const presets = [...params.getAll("preset"), ...MATCHING_PRESETS];
   const graph = { ...stackQuery("flame", { process: null, preset: presets }), baseline };
   const { value, failure, isLoading } = useQuery(withOptions(table, { limit: ROWS }));
+  const columns = useMemo(() => (value ? differenceColumns(value) : []), [value]);
   const flame = useFlame(graph);
   if (failure)
     return (
@@ -92,7 +95,7 @@ export function Differences({ baseline }: { baseline: number }) {
           </div>
           <Grid
             label="Differences"
-            columns={value ? differenceColumns(value) : []}
+            columns={columns}
             rows={flatRows(value)}
             isLoading={isLoading}
             onActivate={({ cells }) => navigate({ find: textOf(cells.name) })}

@@ -6,12 +6,13 @@ import { type MenuItem, openMenu } from "../ui/Menu";
 import { type Point, pointOnScreen } from "../ui/position";
 import { copyText } from "../ui/toast";
 import { useSize } from "../ui/useSize";
-import { GridCell } from "./GridCell";
+import { GridCells, isOnTwisty } from "./GridCells";
 import { GridHeader, type Sorting } from "./GridHeader";
 import { type GridColumn, type GridRow, rowsAsText } from "./model";
 
 export interface GridProps {
   label: string;
+  /** Every row renders again when this is another array. */
   columns: readonly GridColumn[];
   rows: readonly GridRow[];
   /** Ids; the keys move from the last. Left out, the grid keeps its own. */
@@ -158,26 +159,19 @@ export function Grid(props: GridProps) {
             aria-selected={selected.includes(row.id)}
             onClick={(event) => {
               const others = selected.filter((other) => other !== row.id);
+              if (row.isOpen !== undefined && isOnTwisty(event)) onToggle?.(row);
               if (row.isMore) onToggle?.(row);
               else if (event.ctrlKey || event.metaKey)
                 select(others.length < selected.length ? others : [...others, row.id]);
               else selectTo(first + offset, event.shiftKey);
             }}
-            onDoubleClick={() => activate(row)}
+            onDoubleClick={(event) => isOnTwisty(event) || activate(row)}
             onContextMenu={(event) => {
               event.preventDefault();
               showMenu(pointOnScreen(event), row);
             }}
           >
-            {columns.map((column) => (
-              <GridCell
-                key={column.name}
-                column={column}
-                row={row}
-                baseDepth={baseDepth}
-                onToggle={() => row.isOpen !== undefined && onToggle?.(row)}
-              />
-            ))}
+            <GridCells columns={columns} row={row} baseDepth={baseDepth} />
           </div>
         ))}
       </div>

@@ -13,7 +13,7 @@ export function Share({
   return (
     <span className={`share ${tone}`}>
       <i style={{ width: `${clamp(Math.abs(percent), 0, 100)}%` }} />
-      <span>{text}</span>
+      {text}
     </span>
   );
 }

@@ -49,13 +49,20 @@ function decimalsFor({ name, unit }: Column, cells: readonly (Cell | undefined)[
   return !MOMENTS.includes(name) && numbers.some((number) => Math.abs(number) >= LARGE_AMOUNT) ? 1 : 3;
 }
 
+const widthFor = (characters: number) => characters * CHARACTER_WIDTH + PADDING;
+
+/** Only for numbers, whose characters are all about as wide. */
+export function fitsIn(column: GridColumn, text: string): boolean {
+  return widthFor(text.length) <= column.width;
+}
+
 /** As wide as its first rows need. Long text takes what room is left. */
 export function columnFor(column: Column, rows: readonly { cells: Cells }[]): GridColumn {
   const { name, title, unit } = column;
   const cells = rows.slice(0, MEASURED_ROWS).map((row) => row.cells[name]);
   const decimals = decimalsFor(column, cells);
   const characters = Math.max(title.length, ...cells.map((cell) => formatCell(cell, unit, decimals).length));
-  const width = characters * CHARACTER_WIDTH + PADDING;
+  const width = widthFor(characters);
   return {
     name,
     title,

@@ -7,7 +7,7 @@ import { Grid } from "../grid/Grid";
 import { columnFor, flatRows, type GridColumn } from "../grid/model";
 import { Share } from "../grid/Share";
 import { FRESH_VIEW, frameMenu } from "../stacks/actions";
-import { stackColumns } from "../stacks/columns";
+import { useStackColumns } from "../stacks/columns";
 import { NO_STACK_SETTINGS } from "../stacks/query";
 import { lengthOf, rangeOptions, useTimeAxis } from "../state/time";
 import { type Graph, useTrace } from "../state/trace";
@@ -19,6 +19,7 @@ import { QueryActions } from "../ui/QueryActions";
 const ROWS = 30;
 const NAME_WIDTH = 160;
 const SHARE_WIDTH = 110;
+const HOT_COLUMNS = ["name", "exc_percent", "exc", "inc_percent", "when"];
 
 function loadColumn(rangeMs: number): GridColumn {
   const percent = (cell: Cell | undefined) => (100 * numberOf(cell)) / rangeMs;
@@ -93,6 +94,7 @@ export function HotFunctions({
   top: ReturnType<typeof useHotFunctions>;
 }) {
   const params = useParams();
+  const columns = useStackColumns(value, HOT_COLUMNS);
   return (
     <section className="card pane wide">
       <header className="bar">
@@ -106,7 +108,7 @@ export function HotFunctions({
       ) : (
         <Grid
           label="Hot functions"
-          columns={stackColumns(value, ["name", "exc_percent", "exc", "inc_percent", "when"])}
+          columns={columns}
           rows={flatRows(value).filter(({ cells }) => cells.exc)}
           isLoading={isLoading}
           onActivate={({ cells }) =>

@@ -1,5 +1,5 @@
 // The table under a graph: groups that unfold, or the rows themselves.
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
 
 import { type Failure, withOptions } from "../api/client";
 import { numberOf, type Result, textOf } from "../api/result";
@@ -44,14 +44,10 @@ function sourceFor({ by, query }: PivotView): TreeSource {
 
 function GroupName({ row: { cells } }: { row: GridRow }) {
   if (textOf(cells.column).endsWith("stack")) return <FrameName name={textOf(cells.name)} />;
-  return (
-    <span className="clipped" data-column={textOf(cells.column)}>
-      {textOf(cells.name)}
-    </span>
-  );
+  return <span data-column={textOf(cells.column)}>{textOf(cells.name)}</span>;
 }
 
-function columnsOf(top: Result, by: string[]): GridColumn[] {
+function columnsOf(top: Result, groupsTitle: string): GridColumn[] {
   const isTree = top.columns.some(({ name }) => name === "children");
   return top.columns
     .filter(({ name, isDetail }) => (isTree ? !PLACE_COLUMNS.includes(name) : !isDetail))
@@ -60,7 +56,7 @@ function columnsOf(top: Result, by: string[]): GridColumn[] {
       if (isTree && index === 0)
         return {
           ...plain,
-          title: by.join(" › "),
+          title: groupsTitle,
           width: NAME_WIDTH,
           grows: true,
           isTree,
@@ -170,6 +166,9 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
   const tree = useTree(sourceFor(view), view.prefix);
   const [showsColumns, setShowsColumns] = useState(false);
   const rows = tree.value?.rows ?? [];
+  const top = tree.value?.top;
+  const groupsTitle = view.by.join(" › ");
+  const columns = useMemo(() => (top ? columnsOf(top, groupsTitle) : []), [top, groupsTitle]);
   const chosen = rows.filter(({ id }) => tree.selected.includes(id));
   const selector = selectorOf(chosen);
   useEffect(() => {
@@ -209,7 +208,7 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
       ) : (
         <Grid
           label={`Table of ${view.table?.name ?? ""}`}
-          columns={tree.value ? columnsOf(tree.value.top, view.by) : []}
+          columns={columns}
           rows={rows}
           isLoading={tree.isLoading}
           selected={tree.selected}
@@ -225,7 +224,7 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
       {showsColumns && (
         <ColumnsDialog
           view={view}
-          shown={splitList(view.get("columns") ?? textOf(tree.value?.top.fields.view_columns))}
+          shown={splitList(view.get("columns") ?? textOf(top?.fields.view_columns))}
           onClose={() => setShowsColumns(false)}
         />
       )}

@@ -1,4 +1,6 @@
 // The rows of any table in time order, with the fields and stack of the selected one.
+import { useMemo } from "react";
+
 import { withOptions } from "../api/client";
 import { type Cell, type Cells, numberOf, type Result, textOf } from "../api/result";
 import { keyOf, useQuery } from "../api/useQuery";
@@ -105,6 +107,7 @@ export function Events() {
   const offset = isSameList ? Number(params.get("offset")) : 0;
   const selected = (isSameList ? params.get("event")?.split(".") : undefined) ?? [];
   const { value, failure, isLoading } = useQuery(withOptions(query, { offset, limit: PAGE_ROWS }));
+  const columns = useMemo(() => (value ? listedColumns(value) : []), [value]);
   const rows = flatRows(value);
   const current = rows.find(({ id }) => id === selected.at(-1));
   const isInBox = failure?.option === "where";
@@ -152,7 +155,7 @@ export function Events() {
           <Grid
             key={offset}
             label="Events"
-            columns={value ? listedColumns(value) : []}
+            columns={columns}
             rows={rows}
             isLoading={isLoading}
             selected={selected}

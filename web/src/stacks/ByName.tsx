@@ -7,7 +7,7 @@ import { hash } from "../hash";
 import { adjust, navigate, useParams } from "../state/url";
 import { Empty } from "../ui/Notice";
 import { frameMenu, showSource } from "./actions";
-import { BY_NAME_COLUMNS, stackColumns } from "./columns";
+import { BY_NAME_COLUMNS, useStackColumns } from "./columns";
 import { matches } from "./FrameName";
 import { useStackQuery } from "./query";
 import { ViewFrame } from "./ViewFrame";
@@ -24,13 +24,14 @@ export function ByName() {
   const rows = flatRows(value)
     .filter(({ cells }) => !find || matches(textOf(cells.name), find))
     .map((row) => ({ ...row, id: hash(textOf(row.cells.name)).toString(36) }));
+  const columns = useStackColumns(value, BY_NAME_COLUMNS, { isNarrow: params.has("source") });
   const selected = params.get("row")?.split(".") ?? [];
   const current = rows.find((row) => row.id === selected.at(-1));
   return (
     <ViewFrame query={query} result={value} failure={failure} current={current && textOf(current.cells.name)}>
       <Grid
         label="By Name"
-        columns={stackColumns(value, BY_NAME_COLUMNS, { isNarrow: params.has("source") })}
+        columns={columns}
         rows={rows}
         isLoading={isLoading}
         selected={selected}

@@ -9,7 +9,7 @@ import { Button } from "../ui/Button";
 import { Empty } from "../ui/Notice";
 import { attempt } from "../ui/toast";
 import { frameMenu, isFunction, showSource } from "./actions";
-import { stackColumns, TREE_COLUMNS } from "./columns";
+import { TREE_COLUMNS, useStackColumns } from "./columns";
 import { type StackQuery, useStackQuery } from "./query";
 import { ViewFrame } from "./ViewFrame";
 
@@ -39,6 +39,11 @@ export function CallTree({ kind, focus }: { kind: string; focus?: string }) {
   const stackQuery = useStackQuery();
   const tree = useTree(sourceFor(stackQuery, kind, focus), "");
   const rows = tree.value?.rows ?? [];
+  const columns = useStackColumns(tree.value?.top, TREE_COLUMNS, {
+    find: params.get("find") ?? "",
+    isTree: true,
+    isNarrow: params.has("source"),
+  });
   const current = rows.find((row) => row.id === tree.selected.at(-1));
   const unfoldHotPath = async () => {
     const start = current ?? rows[0];
@@ -71,11 +76,7 @@ export function CallTree({ kind, focus }: { kind: string; focus?: string }) {
     >
       <Grid
         label={LABELS[kind] ?? kind}
-        columns={stackColumns(tree.value?.top, TREE_COLUMNS, {
-          find: params.get("find") ?? "",
-          isTree: true,
-          isNarrow: params.has("source"),
-        })}
+        columns={columns}
         rows={rows}
         isLoading={tree.isLoading}
         selected={tree.selected}

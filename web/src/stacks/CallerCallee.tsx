@@ -1,4 +1,6 @@
 // One function between its direct callers and callees. Activating one of those moves to it.
+import { useMemo } from "react";
+
 import { textOf } from "../api/result";
 import { useQuery } from "../api/useQuery";
 import { Grid } from "../grid/Grid";
@@ -6,7 +8,7 @@ import { flatRows, type GridRow } from "../grid/model";
 import { useParams } from "../state/url";
 import { Empty } from "../ui/Notice";
 import { focusOn, frameMenu, showSource } from "./actions";
-import { stackColumns, TREE_COLUMNS } from "./columns";
+import { TREE_COLUMNS, useStackColumns } from "./columns";
 import { useStackQuery } from "./query";
 import { ViewFrame } from "./ViewFrame";
 
@@ -25,15 +27,26 @@ export function CallerCallee({ focus }: { focus: string }) {
   const params = useParams();
   const query = useStackQuery()("caller-callee", { focus });
   const { value, failure, isLoading } = useQuery(query);
-  const columns = stackColumns(value, TREE_COLUMNS, { find: params.get("find") ?? "", isNarrow: params.has("source") });
+  const columns = useStackColumns(value, TREE_COLUMNS, {
+    find: params.get("find") ?? "",
+    isNarrow: params.has("source"),
+  });
+  const panes = useMemo(
+    () =>
+      ROLES.map((pane) => ({
+        ...pane,
+        columns: columns.map((column) => (column.name === "name" ? { ...column, title: pane.title } : column)),
+      })),
+    [columns],
+  );
   return (
     <ViewFrame query={query} result={value} failure={failure}>
-      {ROLES.map(({ role, title, none }) => (
+      {panes.map(({ role, title, none, columns }) => (
         <div key={role} className={`pane role-${role}`}>
           <Grid
             key={focus}
             label={title}
-            columns={columns.map((column) => (column.name === "name" ? { ...column, title } : column))}
+            columns={columns}
             rows={flatRows(value).filter(({ cells }) => cells.role === role)}
             isLoading={isLoading}
             onActivate={activate}

@@ -1,4 +1,6 @@
 // One function's source text or instructions, with the heat of each line.
+import { useMemo } from "react";
+
 import { numberOf, type Result, textOf } from "../api/result";
 import { useQuery } from "../api/useQuery";
 import { Grid } from "../grid/Grid";
@@ -47,6 +49,7 @@ export function Source({ name }: { name: string }) {
   const asm = params.get("asm") ?? "";
   const query = useStackQuery()("source", { focus: name, asm, context: CONTEXT_LINES });
   const { value, failure, isLoading } = useQuery(query);
+  const columns = useMemo(() => (value ? listingColumns(value) : []), [value]);
   const rows = flatRows(value);
   const hottest = rows.reduce<GridRow | undefined>(
     (best, row) => (numberOf(row.cells.inc) > numberOf(best?.cells.inc) ? row : best),
@@ -77,7 +80,7 @@ export function Source({ name }: { name: string }) {
           <Warnings warnings={value?.warnings.filter((warning) => /source|text/i.test(warning)) ?? []} />
           <Grid
             label="Lines"
-            columns={value ? listingColumns(value) : []}
+            columns={columns}
             rows={rows}
             isLoading={isLoading}
             selected={selected}

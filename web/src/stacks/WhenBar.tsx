@@ -2,7 +2,7 @@
 import { type PointerEvent, useState } from "react";
 
 import { clamp } from "../format";
-import { lengthOf, type Range, useTimeAxis } from "../state/time";
+import { lengthOf, type Range, selectTime } from "../state/time";
 import { pointWithin } from "../ui/position";
 
 const LEAST_HEIGHT = 0.06;
@@ -23,7 +23,6 @@ function outline(when: string): string {
 }
 
 export function WhenBar({ when, range }: { when: string; range: Range }) {
-  const axis = useTimeAxis();
   const [drag, setDrag] = useState<{ from: number; to: number } | null>(null);
   const bucketAt = (event: PointerEvent) =>
     clamp(Math.floor((pointWithin(event).x / event.currentTarget.clientWidth) * when.length), 0, when.length - 1);
@@ -42,7 +41,7 @@ export function WhenBar({ when, range }: { when: string; range: Range }) {
       }}
       onPointerMove={(event) => drag && setDrag({ from: drag.from, to: bucketAt(event) })}
       onPointerUp={() => {
-        if (drag && drag.from !== drag.to) axis.select({ start: timeOf(first), end: timeOf(end) });
+        if (drag && drag.from !== drag.to) selectTime({ start: timeOf(first), end: timeOf(end) });
         setDrag(null);
       }}
     >

@@ -1,4 +1,6 @@
 // The columns of the stack views, from those that the query gives.
+import { useMemo } from "react";
+
 import { numberOf, type Result, textOf } from "../api/result";
 import { columnFor, type GridColumn, type GridRow } from "../grid/model";
 import { Share } from "../grid/Share";
@@ -60,8 +62,7 @@ function styled(column: GridColumn, result: Result, { find = "", isTree }: Look)
   return column;
 }
 
-export function stackColumns(result: Result | undefined, names: readonly string[], look: Look = {}): GridColumn[] {
-  if (!result) return [];
+function stackColumns(result: Result, names: readonly string[], look: Look): GridColumn[] {
   const hasFolds = result.rows.some(({ cells }) => cells.fold) && names.includes("exc_count");
   const all = hasFolds ? [...names, "fold"] : names;
   return (look.isNarrow ? names.slice(0, NARROW_COLUMNS) : all).flatMap((name) => {
@@ -76,4 +77,12 @@ export function stackColumns(result: Result | undefined, names: readonly string[
         ]
       : [];
   });
+}
+
+export function useStackColumns(result: Result | undefined, names: readonly string[], look: Look = {}): GridColumn[] {
+  const { find, isTree, isNarrow } = look;
+  return useMemo(
+    () => (result ? stackColumns(result, names, { find, isTree, isNarrow }) : []),
+    [result, names, find, isTree, isNarrow],
+  );
 }

@@ -31,6 +31,10 @@ export function rangeOptions(range: Range | null): Options {
   return range ? { start: String(range.start), end: String(range.end) } : {};
 }
 
+export function selectTime(range: Range | null): void {
+  navigate(range && lengthOf(range) >= LEAST_LENGTH_MS / 2 ? { ...rounded(range) } : NO_SELECTION);
+}
+
 export class TimeAxis {
   readonly selection: Range | null;
   readonly zoom: Range | null;
@@ -53,7 +57,7 @@ export class TimeAxis {
   }
 
   select(range: Range | null): void {
-    navigate(range && lengthOf(range) >= LEAST_LENGTH_MS / 2 ? { ...rounded(range) } : NO_SELECTION);
+    selectTime(range);
   }
 
   zoomToSelection(): void {

@@ -3,6 +3,7 @@ const PATHS = {
   arrow: "M3 8h10M9 4l4 4-4 4",
   check: "m3.5 8.5 3 3 6-7",
   chevron: "m6 4 4 4-4 4",
+  chevronDown: "m4 6 4 4 4-4",
   chevronLeft: "M10 4 6 8l4 4",
   close: "m4 4 8 8M12 4l-8 8",
   columns: "M2.5 3h11v10h-11zM6.2 3v10M9.8 3v10",
