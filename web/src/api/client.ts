@@ -39,12 +39,13 @@ export function cancelCalls(): void {
 
 async function readAnswer(response: Response): Promise<unknown> {
   if (!response.ok || !response.body) throw new Failure(await response.text());
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = response.body.getReader();
+  const decoder = new TextDecoder();
   let pending = "";
   let answer: { progress?: string; error?: string; option?: string } = { progress: "" };
   for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
     lastHeard = performance.now();
-    const lines = piece.value.split("\n");
+    const lines = decoder.decode(piece.value, { stream: true }).split("\n");
     lines[0] = pending + (lines[0] ?? "");
     pending = lines.pop() ?? "";
     for (const line of lines) {

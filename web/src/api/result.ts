@@ -47,16 +47,22 @@ function unpackTable(table: PackedTable): ResultTable {
       ? { ...column, name: `${column.name}:${index}` }
       : column,
   );
-  const rows = table.rows.map(([depth, ...cells]) => ({
-    depth,
-    cells: Object.fromEntries(columns.map(({ name }, index) => [name, cells[index]])),
-  }));
+  const rows = table.rows.map((packed) => {
+    const cells: Cells = {};
+    columns.forEach(({ name }, index) => (cells[name] = packed[index + 1]));
+    return { depth: packed[0], cells };
+  });
   return { ...table, columns, rows };
 }
 
 export function unpack(result: PackedResult): Result {
   const sections = Object.entries(result.sections).map(([name, table]) => [name, unpackTable(table)] as const);
   return { ...result, ...unpackTable(result), sections: Object.fromEntries(sections) };
+}
+
+/** Each item of a list counts as one. */
+export function countCells(cells: readonly Cell[]): number {
+  return cells.reduce<number>((sum, cell) => sum + (Array.isArray(cell) ? countCells(cell) : 1), 0);
 }
 
 export function textOf(cell: Cell | undefined): string {

@@ -1,6 +1,6 @@
 // Running queries, with the latest results kept so that Back and a change of tab need no server.
 import { call, type Query, wordsOf } from "./client";
-import { type PackedResult, type Result, unpack } from "./result";
+import { countCells, type PackedResult, type Result, unpack } from "./result";
 import { generation, type Loading, useAsync } from "./useAsync";
 
 const CACHED_CELLS = 400_000;
@@ -39,7 +39,7 @@ export async function runQuery(query: Query, signal: AbortSignal): Promise<Resul
   }
   const packed = await call<PackedResult>("query", wordsOf(query), signal);
   const result = unpack(packed);
-  remember(key, result, Math.max(packed.rows.flat(3).length, LEAST_CELLS));
+  remember(key, result, Math.max(countCells(packed.rows), LEAST_CELLS));
   return result;
 }
 
