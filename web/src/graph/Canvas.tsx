@@ -11,12 +11,27 @@ export interface Pen extends Size {
 }
 
 const FONT_SIZE = 11;
-const LEAST_LABEL_WIDTH = 24;
+export const LEAST_LABEL_WIDTH = 24;
 
 interface Props {
   draw: (pen: Pen) => void;
   /** All that `draw` depends on. Without it, the canvas is drawn again whenever it renders. */
   shows?: readonly unknown[];
+}
+
+function paint(canvas: HTMLCanvasElement, size: Size, palette: Palette, draw: Props["draw"]): void {
+  const context = canvas.getContext("2d");
+  if (!context || !size.width || !size.height) return;
+  const [width, height] = [Math.round(size.width * devicePixelRatio), Math.round(size.height * devicePixelRatio)];
+  // Setting a size, even the same one, allocates the pixels again.
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  context.clearRect(0, 0, width, height);
+  context.save();
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = `${FONT_SIZE}px ${getComputedStyle(canvas).fontFamily}`;
+  context.textBaseline = "middle";
+  draw({ context, palette, ...size });
+  context.restore();
 }
 
 /** Fills its parent. */
@@ -29,16 +44,12 @@ export function Canvas({ draw, shows }: Props) {
   useLayoutEffect(() => {
     const wanted = [...(shows ?? [draw]), size.width, size.height, palette, devicePixelRatio];
     if (wanted.every((part, index) => part === drawn.current[index])) return;
-    drawn.current = wanted;
-    const canvas = element.current;
-    const context = canvas?.getContext("2d");
-    if (!canvas || !context || !size.width || !size.height) return;
-    canvas.width = Math.round(size.width * devicePixelRatio);
-    canvas.height = Math.round(size.height * devicePixelRatio);
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = `${FONT_SIZE}px ${getComputedStyle(canvas).fontFamily}`;
-    context.textBaseline = "middle";
-    draw({ context, palette, ...size });
+    // Just before the frame: requests leave first, and several renders are drawn once.
+    const request = requestAnimationFrame(() => {
+      drawn.current = wanted;
+      if (element.current) paint(element.current, size, palette, draw);
+    });
+    return () => cancelAnimationFrame(request);
   });
   // A whole number of pixels keeps it sharp.
   return (

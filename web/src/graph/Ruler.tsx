@@ -101,6 +101,7 @@ export function Ruler({ title }: { title?: string }) {
             drawTicks(pen, axis.shown);
             drawMarkers(pen, axis.shown, markers);
           }}
+          shows={[axis.shown.start, axis.shown.end, value]}
         />
       </TimeSurface>
     </div>

@@ -34,10 +34,12 @@ const KIB = 1024;
 const SHORT_UNIT = /^(%|ms|bytes)/;
 
 function peakOf(series: Series[], isStacked: boolean): number {
-  const heights = (series[0]?.values ?? []).map((_, bucket) => {
-    const values = series.map(({ values }) => values[bucket] || 0);
-    return isStacked ? values.reduce((sum, value) => sum + value, 0) : Math.max(...values);
-  });
+  const heights: number[] = [];
+  for (const { values } of series)
+    values.forEach((value, bucket) => {
+      const others = heights[bucket] ?? 0;
+      heights[bucket] = isStacked ? others + (value || 0) : Math.max(others, value || 0);
+    });
   return Math.max(0, ...heights);
 }
 
@@ -91,18 +93,22 @@ export class Frame {
 
 /** In whole pixels, which are far quicker to fill than a path and leave no seams. Anything at all gets one. */
 function fillStack(frame: Frame, plot: Plot, colour: (series: Series) => string): void {
-  const { context } = frame.pen;
-  const toPixel = (length: number) => Math.floor(length * devicePixelRatio) / devicePixelRatio;
+  const { context, width } = frame.pen;
+  const ratio = devicePixelRatio; // slow to read
+  const toPixel = (length: number) => Math.floor(length * ratio) / ratio;
   const below: number[] = [];
   for (const series of plot.series) {
     context.fillStyle = colour(series);
     series.values.forEach((value, bucket) => {
       if (!value) return;
+      const left = toPixel(frame.x(plot, series, bucket));
+      const right = Math.max(toPixel(frame.x(plot, series, bucket + 1)), left + 1 / ratio);
+      if (right <= 0 || left >= width) return;
       const base = below[bucket] ?? 0;
       below[bucket] = base + value;
-      const [left, right] = [toPixel(frame.x(plot, series, bucket)), toPixel(frame.x(plot, series, bucket + 1))];
       const top = toPixel(frame.y(base + value));
-      context.fillRect(left, top, Math.max(right - left, 1 / devicePixelRatio), toPixel(frame.y(base)) - top);
+      const height = toPixel(frame.y(base)) - top;
+      if (height) context.fillRect(left, top, right - left, height);
     });
   }
 }
