@@ -1,6 +1,6 @@
 // The boxes of a flame graph: where they go, their colours, and how they are drawn.
 import { type Cells, numberOf, type Row, textOf } from "../api/result";
-import { drawLabel, type Pen } from "../graph/Canvas";
+import { drawLabel, LEAST_LABEL_WIDTH, type Pen } from "../graph/Canvas";
 import { hash } from "../hash";
 import { matches } from "./FrameName";
 
@@ -89,24 +89,59 @@ export function topOf(depth: number, height: number, look: Pick<FlameLook, "isIc
   return look.isIcicle ? fromRoot : height - fromRoot - BOX_HEIGHT;
 }
 
+/** Leaves a gap before the next box, where there is room for one. */
+function drawnWidth(pen: Pen, box: Box): number {
+  const width = box.width * pen.width;
+  return width > 2 ? width - 1 : width;
+}
+
+/** Boxes of one colour are filled together, since setting a colour takes longer than filling a box. */
+function fillBoxes(pen: Pen, boxes: readonly Box[], look: FlameLook): void {
+  const { context, palette } = pen;
+  const byColour = new Map<string, Box[]>();
+  for (const box of boxes) {
+    const colour = colourOf(box, palette.isDark);
+    const others = byColour.get(colour);
+    if (others) others.push(box);
+    else byColour.set(colour, [box]);
+  }
+  for (const [colour, alike] of byColour) {
+    context.fillStyle = colour;
+    for (const box of alike)
+      context.fillRect(box.left * pen.width, topOf(box.depth, pen.height, look), drawnWidth(pen, box), BOX_HEIGHT - 1);
+  }
+}
+
+function labelBoxes(pen: Pen, boxes: readonly Box[], look: FlameLook): void {
+  pen.context.fillStyle = pen.palette.text;
+  for (const { name, left, width, depth } of boxes) {
+    const room = width * pen.width - 2 * PADDING;
+    if (room < LEAST_LABEL_WIDTH) continue;
+    const isCramped = room < name.length * CHARACTER_WIDTH && !SAYS_LITTLE_ALONE.test(name);
+    const middle = topOf(depth, pen.height, look) + BOX_HEIGHT / 2;
+    drawLabel(pen, isCramped ? name.replace(/^[^!]*!/, "") : name, left * pen.width + PADDING, middle, room);
+  }
+}
+
 export function drawFlame(pen: Pen, boxes: readonly Box[], look: FlameLook): void {
   const { context, palette } = pen;
+  const faded: Box[] = [];
+  const plain: Box[] = [];
   for (const box of boxes) {
-    const [x, y, width] = [box.left * pen.width, topOf(box.depth, pen.height, look), box.width * pen.width];
-    if (y < -BOX_HEIGHT || y > pen.height) continue;
+    const y = topOf(box.depth, pen.height, look);
     const isFaded = box.depth < look.zoomDepth || (look.find !== "" && !matches(box.name, look.find));
-    const drawnWidth = width > 2 ? width - 1 : width;
-    context.globalAlpha = isFaded ? 0.35 : 1;
-    context.fillStyle = colourOf(box, palette.isDark);
-    context.fillRect(x, y, drawnWidth, BOX_HEIGHT - 1);
-    context.globalAlpha = isFaded ? 0.6 : 1;
-    context.fillStyle = palette.text;
-    const room = width - 2 * PADDING;
-    const isCramped = room < box.name.length * CHARACTER_WIDTH && !SAYS_LITTLE_ALONE.test(box.name);
-    drawLabel(pen, isCramped ? box.name.replace(/^[^!]*!/, "") : box.name, x + PADDING, y + BOX_HEIGHT / 2, room);
-    if (box !== look.pointed) continue;
-    context.globalAlpha = 1;
-    context.strokeStyle = palette.text;
-    context.strokeRect(x + 0.5, y + 0.5, drawnWidth - 1, BOX_HEIGHT - 2);
+    if (y >= -BOX_HEIGHT && y <= pen.height) (isFaded ? faded : plain).push(box);
   }
+  context.globalAlpha = 0.35;
+  fillBoxes(pen, faded, look);
+  context.globalAlpha = 0.6;
+  labelBoxes(pen, faded, look);
+  context.globalAlpha = 1;
+  fillBoxes(pen, plain, look);
+  labelBoxes(pen, plain, look);
+  const { pointed } = look;
+  if (!pointed) return;
+  const [x, y] = [pointed.left * pen.width, topOf(pointed.depth, pen.height, look)];
+  context.strokeStyle = palette.text;
+  context.strokeRect(x + 0.5, y + 0.5, drawnWidth(pen, pointed) - 1, BOX_HEIGHT - 2);
 }
