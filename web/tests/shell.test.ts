@@ -17,6 +17,7 @@ scenario("the address holds the view, and Back undoes each step", { at: "tab=tim
   await analyzer.row("Table of cpu", "shop").dblclick();
   await eventually(async () => assert.equal((await rows())[1]?.[1], "3,000"));
   const before = await rows();
+  await eventually(() => assert(analyzer.param("cpu:open")));
   await page.reload();
   await eventually(async () => assert.deepEqual(await rows(), before));
 

@@ -6,16 +6,19 @@ import { Store, useStore } from "./store";
 export type Changes = Record<string, string | number | readonly string[] | null>;
 
 const GESTURE_MS = 600;
-const BURST_MS = 10_000;
-const BURST_WRITES = 15;
+const PAUSE_MS = 350;
 
 const readAddress = () => new URLSearchParams(location.hash.slice(1));
 const params = new Store(readAddress());
 let lastGesture = -Infinity;
-let recentWrites: number[] = [];
 let lateWrite: number | undefined;
 
-addEventListener("popstate", () => params.set(readAddress()));
+addEventListener("popstate", () => {
+  cancelLateWrite();
+  params.set(readAddress());
+});
+// The user may be on the way to the address bar.
+addEventListener("blur", finishLateWrite);
 
 export function useParams(): URLSearchParams {
   return useStore(params);
@@ -36,27 +39,33 @@ export function addressWith(changes: Changes): string {
   return `#${withChanges(changes).toString()}`;
 }
 
-function writeAddress(): void {
+function cancelLateWrite(): void {
   clearTimeout(lateWrite);
   lateWrite = undefined;
+}
+
+function finishLateWrite(): void {
+  if (lateWrite === undefined) return;
+  cancelLateWrite();
   history.replaceState(history.state, "", `#${params.get().toString()}`);
 }
 
-/** Browsers refuse to change the address as often as a held key or a drag would have it. */
-function writeAddressSoon(): void {
-  const now = performance.now();
-  recentWrites = [...recentWrites.filter((time) => now - time < BURST_MS), now];
-  if (recentWrites.length <= BURST_WRITES) writeAddress();
-  else lateWrite ??= window.setTimeout(writeAddress, GESTURE_MS);
+/**
+ * Waits for a pause. A write costs the browser as much as drawing an answer does, and it refuses to make as many as
+ * a held key or a drag would have it.
+ */
+function writeAddressLater(): void {
+  cancelLateWrite();
+  lateWrite = window.setTimeout(finishLateWrite, PAUSE_MS);
 }
 
 function apply(changes: Changes, isNewStep: boolean): void {
   const next = withChanges(changes);
   if (next.toString() === params.get().toString()) return;
-  if (isNewStep && lateWrite !== undefined) writeAddress();
+  if (isNewStep) finishLateWrite();
   if (isNewStep) history.pushState("step", "", `#${next.toString()}`);
   params.set(next);
-  if (!isNewStep) writeAddressSoon();
+  if (!isNewStep) writeAddressLater();
 }
 
 /** A step that Back undoes. */
@@ -82,6 +91,7 @@ export function canUndo(): boolean {
 }
 
 export function undo(): void {
+  finishLateWrite();
   if (canUndo()) history.back();
 }
 
