@@ -147,13 +147,13 @@ export function Grid(props: GridProps) {
     >
       <div className="grid-sheet" style={layout(columns, rows.length)}>
         {columns.length > 0 && <GridHeader columns={columns} sorting={props.sorting} canDrag={props.canDrag} />}
+        <div style={{ height: first * ROW_HEIGHT }} />
         {visible.map((row, offset) => (
           <div
             key={row.id}
             id={`${id}-${first + offset}`}
             role="row"
             className={row.isMore ? "grid-row more" : "grid-row"}
-            style={{ top: (first + offset + 1) * ROW_HEIGHT }}
             aria-level={row.depth + 1}
             aria-expanded={row.isOpen}
             aria-selected={selected.includes(row.id)}
