@@ -1,10 +1,12 @@
 // Running queries, with the latest results kept so that Back and a change of tab need no server.
-import { call, type Query, wordsOf } from "./client";
+import { call, type Query, runningCalls, wordsOf } from "./client";
 import { countCells, type PackedResult, type Result, unpack } from "./result";
 import { generation, type Loading, useAsync } from "./useAsync";
 
 const CACHED_CELLS = 400_000;
 const LEAST_CELLS = 500; // what any result is counted as, so that small ones cannot pile up
+const QUIET_CHECK_MS = 60;
+const MOST_QUIET_CHECKS = 15; // so that one slow call does not hold the rest back
 
 /** Least recently used first. */
 const cache = new Map<string, { result: Result; size: number }>();
@@ -44,7 +46,11 @@ export async function runQuery(query: Query, signal: AbortSignal): Promise<Resul
 }
 
 export function useQuery(query: Query | null): Loading<Result> {
-  return useAsync(query && keyOf(query), (signal) => runQuery(query as Query, signal));
+  const key = query && keyOf(query);
+  const loading = useAsync(key, (signal) => runQuery(query as Query, signal));
+  // What is already known shows in the first render, not after an empty one.
+  const cached = key !== null && loading.isLoading ? cache.get(key) : undefined;
+  return cached ? { value: cached.result, failure: undefined, isLoading: false } : loading;
 }
 
 /** For slow work that will be wanted again: it runs once, and goes on when its screen is left. */
@@ -57,10 +63,16 @@ export function useLastingQuery(query: Query | null): Loading<Result> {
   });
 }
 
-/** For what can wait. These run one at a time, which leaves the browser's few connections to the others. */
+async function waitForQuiet(signal: AbortSignal): Promise<void> {
+  for (let check = 0; check < MOST_QUIET_CHECKS && runningCalls.get().length > 0 && !signal.aborted; check++)
+    await new Promise((resolve) => setTimeout(resolve, QUIET_CHECK_MS));
+}
+
+/** For what can wait. These run one at a time and after the others, which leaves those the CPUs and connections. */
 export function useBackgroundQuery(query: Query): Loading<Result> {
   return useAsync(keyOf(query), (signal) => {
-    const turn = backgroundQueue.then(() => runQuery(query, signal));
+    if (cache.has(keyOf(query))) return runQuery(query, signal);
+    const turn = backgroundQueue.then(() => waitForQuiet(signal)).then(() => runQuery(query, signal));
     backgroundQueue = turn.catch(() => undefined);
     return turn;
   });
