@@ -34,11 +34,8 @@ function paint(canvas: HTMLCanvasElement, size: Size, palette: Palette, draw: Pr
   context.restore();
 }
 
-/** Fills its parent. */
-export function Canvas({ draw, shows }: Props) {
+export function SizedCanvas({ draw, shows, size }: Props & { size: Size }) {
   const element = useRef<HTMLCanvasElement>(null);
-  const frame = useRef<HTMLDivElement>(null);
-  const size = useSize(frame);
   const palette = PALETTES[useTheme()];
   const drawn = useRef<readonly unknown[]>([]);
   useLayoutEffect(() => {
@@ -51,10 +48,17 @@ export function Canvas({ draw, shows }: Props) {
     });
     return () => cancelAnimationFrame(request);
   });
+  return <canvas ref={element} style={size} />;
+}
+
+/** Fills its parent. */
+export function Canvas(props: Props) {
+  const frame = useRef<HTMLDivElement>(null);
   // A whole number of pixels keeps it sharp.
+  const size = useSize(frame);
   return (
     <div className="canvas" ref={frame}>
-      <canvas ref={element} style={size} />
+      <SizedCanvas {...props} size={size} />
     </div>
   );
 }

@@ -6,7 +6,7 @@ import { type Cells, numberOf, type Result, textOf } from "../api/result";
 import { type Loading, useAsync } from "../api/useAsync";
 import { keyOf, runQuery } from "../api/useQuery";
 import { clamp, formatAmount, formatPercent } from "../format";
-import { Canvas } from "../graph/Canvas";
+import { SizedCanvas } from "../graph/Canvas";
 import { navigate, useParams } from "../state/url";
 import { Button } from "../ui/Button";
 import { type MenuItem, openMenu } from "../ui/Menu";
@@ -133,10 +133,10 @@ export function FlameGraph({ flame: { value, isLoading }, onActivate, menu }: Pr
     if (box) action(box, event);
   };
 
-  const height = Math.max(
-    size.height,
-    (boxes.reduce((deepest, { depth }) => Math.max(deepest, depth), 0) + 1) * BOX_HEIGHT,
-  );
+  const levels = boxes.reduce((deepest, { depth }) => Math.max(deepest, depth), 0) + 1;
+  const height = Math.max(size.height, levels * BOX_HEIGHT);
+  // Empty pixels cost as much to put on the screen as others.
+  const drawnSize = { width: size.width, height: Math.min(size.height, levels * BOX_HEIGHT) };
   const top = boxes[zoomDepth];
   return (
     <>
@@ -167,7 +167,11 @@ export function FlameGraph({ flame: { value, isLoading }, onActivate, menu }: Pr
             {value && boxes.length <= 1 ? (
               <Empty title="No samples here" />
             ) : (
-              <Canvas draw={(pen) => drawFlame(pen, boxes, look)} shows={[boxes, ...Object.values(look)]} />
+              <SizedCanvas
+                size={drawnSize}
+                draw={(pen) => drawFlame(pen, boxes, look)}
+                shows={[boxes, ...Object.values(look)]}
+              />
             )}
           </div>
         </div>
