@@ -33,7 +33,7 @@ function FocusedView({ kind }: { kind: string }) {
   if (!focus)
     return (
       <ViewFrame query={stackQuery(kind)} result={value} failure={failure}>
-        {!isLoading && <Empty title="No samples here" />}
+        {isLoading ? <div aria-busy /> : <Empty title="No samples here" />}
       </ViewFrame>
     );
   return kind === "caller-callee" ? <CallerCallee focus={focus} /> : <CallTree kind={kind} focus={focus} />;
