@@ -3,6 +3,7 @@ import { numberOf, numbersOf, type Result, textOf } from "../api/result";
 import { formatAmount, roundStep } from "../format";
 import { lengthOf, type Range } from "../state/time";
 import type { Pen } from "./Canvas";
+import { ColumnImage, pixelOf } from "./ColumnImage";
 import { assignColours, type Palette } from "./palette";
 import { xOf } from "./ticks";
 
@@ -91,26 +92,27 @@ export class Frame {
   }
 }
 
-/** In whole pixels, which are far quicker to fill than a path and leave no seams. Anything at all gets one. */
+/** In whole pixels, which leave no seams. Anything at all gets one. */
 function fillStack(frame: Frame, plot: Plot, colour: (series: Series) => string): void {
-  const { context, width } = frame.pen;
+  const { context, height } = frame.pen;
+  const [first] = plot.series;
+  const buckets = first?.values.length;
+  if (!buckets) return;
   const ratio = devicePixelRatio; // slow to read
-  const toPixel = (length: number) => Math.floor(length * ratio) / ratio;
-  const below: number[] = [];
+  const rowOf = (value: number) => Math.floor(frame.y(value) * ratio);
+  const rows = Math.ceil(height * ratio);
+  const image = new ColumnImage(buckets, rows);
+  const below = new Float64Array(buckets);
   for (const series of plot.series) {
-    context.fillStyle = colour(series);
+    const pixel = pixelOf(colour(series));
     series.values.forEach((value, bucket) => {
       if (!value) return;
-      const left = toPixel(frame.x(plot, series, bucket));
-      const right = Math.max(toPixel(frame.x(plot, series, bucket + 1)), left + 1 / ratio);
-      if (right <= 0 || left >= width) return;
       const base = below[bucket] ?? 0;
       below[bucket] = base + value;
-      const top = toPixel(frame.y(base + value));
-      const height = toPixel(frame.y(base)) - top;
-      if (height) context.fillRect(left, top, right - left, height);
+      image.fill(bucket, rowOf(base), rowOf(base + value), pixel);
     });
   }
+  image.stretchOver(context, frame.x(plot, first, 0), frame.x(plot, first, buckets), rows / ratio);
 }
 
 function strokeLine(frame: Frame, plot: Plot, series: Series, colour: string): void {
