@@ -21,6 +21,8 @@ generation.subscribe(() => {
 
 export const keyOf = (query: Query) => JSON.stringify(wordsOf(query));
 
+export const isCached = (query: Query) => cache.has(keyOf(query));
+
 function remember(key: string, result: Result, size: number): void {
   cache.delete(key);
   cache.set(key, { result, size });
@@ -71,7 +73,7 @@ async function waitForQuiet(signal: AbortSignal): Promise<void> {
 /** For what can wait. These run one at a time and after the others, which leaves those the CPUs and connections. */
 export function useBackgroundQuery(query: Query): Loading<Result> {
   return useAsync(keyOf(query), (signal) => {
-    if (cache.has(keyOf(query))) return runQuery(query, signal);
+    if (isCached(query)) return runQuery(query, signal);
     const turn = backgroundQueue.then(() => waitForQuiet(signal)).then(() => runQuery(query, signal));
     backgroundQueue = turn.catch(() => undefined);
     return turn;

@@ -1,9 +1,9 @@
 // The stack viewer, under a graph of the table that it adds up.
 import { textOf } from "../api/result";
-import { useQuery } from "../api/useQuery";
+import { isCached, useQuery } from "../api/useQuery";
 import { TableGraph } from "../graph/TableGraph";
 import { frameMenu, showSource } from "../stacks/actions";
-import { ByName } from "../stacks/ByName";
+import { BY_NAME_ROWS, ByName } from "../stacks/ByName";
 import { CallerCallee } from "../stacks/CallerCallee";
 import { CallTree } from "../stacks/CallTree";
 import { FlameGraph, FlameTools, useFlame } from "../stacks/FlameGraph";
@@ -28,7 +28,10 @@ function FlameView() {
 function FocusedView({ kind }: { kind: string }) {
   const chosen = useParams().get("focus");
   const stackQuery = useStackQuery();
-  const { value, failure, isLoading } = useQuery(chosen ? null : stackQuery("top", { limit: 1 }));
+  // The user has most often come from By Name, whose first row is the answer.
+  const byName = stackQuery("top", { limit: BY_NAME_ROWS });
+  const costliest = isCached(byName) ? byName : stackQuery("top", { limit: 1 });
+  const { value, failure, isLoading } = useQuery(chosen ? null : costliest);
   const focus = chosen ?? textOf(value?.rows[0]?.cells.name);
   if (!focus)
     return (

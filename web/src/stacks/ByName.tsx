@@ -12,7 +12,7 @@ import { matches } from "./FrameName";
 import { useStackQuery } from "./query";
 import { ViewFrame } from "./ViewFrame";
 
-const ROWS = 500;
+export const BY_NAME_ROWS = 500;
 const ROWS_TO_SEARCH = 20_000;
 
 export function ByName() {
@@ -20,7 +20,7 @@ export function ByName() {
   const find = params.get("find") ?? "";
   const sort = params.get("sort") ?? "exc";
   const query = useStackQuery()("top", { sort: params.get("sort") });
-  const { value, failure, isLoading } = useQuery(withOptions(query, { limit: find ? ROWS_TO_SEARCH : ROWS }));
+  const { value, failure, isLoading } = useQuery(withOptions(query, { limit: find ? ROWS_TO_SEARCH : BY_NAME_ROWS }));
   const rows = flatRows(value)
     .filter(({ cells }) => !find || matches(textOf(cells.name), find))
     .map((row) => ({ ...row, id: hash(textOf(row.cells.name)).toString(36) }));
@@ -47,7 +47,9 @@ export function ByName() {
         empty={<Empty title={find ? `No name has “${find}” in it` : "No samples here"} />}
       />
       {value && value.omitted > 0 && !find && (
-        <div className="bar footer muted">These are the largest {ROWS}. Find looks through the smaller ones too.</div>
+        <div className="bar footer muted">
+          These are the largest {BY_NAME_ROWS}. Find looks through the smaller ones too.
+        </div>
       )}
     </ViewFrame>
   );
