@@ -88,8 +88,9 @@ export class Analyzer {
       .first();
   }
 
-  param(name: string): string | null {
-    return new URLSearchParams(new URL(this.page.url()).hash.slice(1)).get(name);
+  /** From the page itself, since `page.url()` hears of a change a moment late. */
+  async param(name: string): Promise<string | null> {
+    return new URLSearchParams(await this.page.evaluate(() => location.hash.slice(1))).get(name);
   }
 
   async go(screen: string): Promise<void> {

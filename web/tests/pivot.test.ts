@@ -27,7 +27,7 @@ scenario("regroup by dragging, sort, and add a column", { at: "tab=timeline&cpu:
   assert.equal(await page.getByRole("columnheader", { name: "count" }).count(), 0);
 
   await analyzer.button("Remove module").press("ArrowLeft");
-  assert.equal(analyzer.param("cpu:by"), "module,thread");
+  assert.equal(await analyzer.param("cpu:by"), "module,thread");
 });
 
 scenario("light up, copy, filter and search", { at: "tab=timeline&cpu:by=function" }, async (analyzer) => {

@@ -1,6 +1,7 @@
 // What holds on every screen: the address, the keys, the themes, and what happens when the server does not answer.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
+import type { Route } from "playwright-core";
 
 import { eventually, rowsOf } from "./analyzer";
 import { scenario } from "./scenario";
@@ -17,21 +18,32 @@ scenario("the address holds the view, and Back undoes each step", { at: "tab=tim
   await analyzer.row("Table of cpu", "shop").dblclick();
   await eventually(async () => assert.equal((await rows())[1]?.[1], "3,000"));
   const before = await rows();
-  await eventually(() => assert(analyzer.param("cpu:open")));
+  await eventually(async () => assert(await analyzer.param("cpu:open")));
   await page.reload();
   await eventually(async () => assert.deepEqual(await rows(), before));
 
   await page.keyboard.press("d");
-  assert.deepEqual([analyzer.param("from"), analyzer.param("to")], ["6200", "7200"]);
+  assert.deepEqual([await analyzer.param("from"), await analyzer.param("to")], ["6200", "7200"]);
   await page.goBack();
   await eventually(async () => assert.deepEqual(await rows(), before));
   await page.keyboard.press("u");
   await analyzer.button("Zoom to 1 s").waitFor();
-  assert.equal(analyzer.param("from"), null);
+  assert.equal(await analyzer.param("from"), null);
   await page.keyboard.press("Escape");
   await page.getByRole("img", { name: "CPU usage" }).press("ArrowRight");
   await page.keyboard.press("Shift+ArrowRight");
-  assert.deepEqual([analyzer.param("start"), analyzer.param("end")], ["0", "1000"]);
+  assert.deepEqual([await analyzer.param("start"), await analyzer.param("end")], ["0", "1000"]);
+});
+
+scenario("a view fades while its answer is slow to come", { at: "tab=stacks" }, async (analyzer) => {
+  const opacity = () => analyzer.grid("By Name").evaluate((grid) => getComputedStyle(grid).opacity);
+  await analyzer.row("By Name", "shop!reload_prices").waitFor();
+  const held: Route[] = [];
+  await analyzer.page.route("**/api/query", (route) => held.push(route));
+  await analyzer.button(/^Zoom in/).click();
+  await eventually(async () => assert.equal(await opacity(), "0.55"));
+  for (const route of held) await route.continue();
+  await eventually(async () => assert.equal(await opacity(), "1"));
 });
 
 scenario("the keys are listed, and change the screen and the theme", {}, async (analyzer) => {

@@ -48,7 +48,7 @@ scenario("a right-click folds, groups or excludes just that name", { at: "tab=st
 
 scenario("dragging a When bar selects that time", { at: "tab=stacks&start=0&end=8000" }, async (analyzer) => {
   await analyzer.drag(analyzer.row("By Name", "shop!reload_prices").locator(".when"), 12.5 / 32, 13.5 / 32);
-  assert.deepEqual([analyzer.param("start"), analyzer.param("end")], ["3000", "3500"]);
+  assert.deepEqual([await analyzer.param("start"), await analyzer.param("end")], ["3000", "3500"]);
   await analyzer.expectRows("By Name", COLUMNS, top("--start", "3000", "--end", "3500"));
 });
 

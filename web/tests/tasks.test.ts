@@ -8,10 +8,10 @@ import { scenario } from "./scenario";
 scenario("see a spike, select it, zoom, and unfold down to its line", { at: "tab=timeline" }, async (analyzer) => {
   const { page } = analyzer;
   await analyzer.drag(page.getByRole("img", { name: "CPU usage" }), 0.61, 0.69);
-  const [start, end] = [analyzer.param("start") ?? "", analyzer.param("end") ?? ""];
+  const [start, end] = [(await analyzer.param("start")) ?? "", (await analyzer.param("end")) ?? ""];
   assert(Math.abs(Number(start) - 6100) < 20 && Math.abs(Number(end) - 6900) < 20, `${start} to ${end}`);
   await analyzer.button(/^Zoom to/).click();
-  assert.deepEqual([analyzer.param("from"), analyzer.param("to")], [start, end]);
+  assert.deepEqual([await analyzer.param("from"), await analyzer.param("to")], [start, end]);
 
   const range = ["--start", start, "--end", end];
   const columns = { "process › module › function › stack": "process", weight_ms: "weight_ms" };
@@ -76,7 +76,7 @@ scenario("compare two runs", { words: ["fixed.culprit", "shop.culprit"], at: "ta
   });
 
   await analyzer.drag(page.getByRole("img", { name: "Before" }), 0.1, 0.5);
-  const range = ["--start", analyzer.param("start") ?? "", "--end", analyzer.param("end") ?? ""];
+  const range = ["--start", (await analyzer.param("start")) ?? "", "--end", (await analyzer.param("end")) ?? ""];
   await analyzer.expectRows(
     "Differences",
     columns,
