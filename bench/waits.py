@@ -1,8 +1,10 @@
 """What recording waits and files costs: on a context switch, on a busy server, and on disk."""
 import contextlib
+import itertools
 import json
 import signal
 import socket
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -12,8 +14,8 @@ from harness import CULPRIT, ROOT, RUNS, Command, Figure, Row, at_most, ratio_at
 
 ROUNDS = 100_000
 WRITES = 100_000
-REQUESTS = 50_000
-REDIS_RUNS = RUNS * 4  # throughput on loopback swings widely from one second to the next
+REQUESTS = 10_000
+BURSTS = 42  # throughput on loopback drifts from one second to the next, so the servers take short turns
 # perf mounts tracefs if it finds none, so it gets a mount namespace of its own.
 PERF_WAITS = ["unshare", "--mount", "perf", "record", "-q", "-g", "-e", "sched:sched_switch,sched:sched_waking"]
 TIME_TO_ATTACH = 1
@@ -75,24 +77,44 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
+class LoadedRedis:
+    """A server, and a shell that runs its clients on request, so that a recorder can follow either or both."""
+
+    def __init__(self, folder: Path, stack: contextlib.ExitStack):
+        port = free_port()
+        self.server = stack.enter_context(running(
+            ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]))
+        self.clients = stack.enter_context(subprocess.Popen(
+            ["sh", "-c", f"while read _; do redis-benchmark -p {port} -t get -n {REQUESTS} -c 8 --csv | tail -n 1; done"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+
+    def pids(self, has_clients: bool) -> str:
+        return f"{self.server.pid},{self.clients.pid}" if has_clients else str(self.server.pid)
+
+    def throughput(self) -> float:
+        assert self.clients.stdin and self.clients.stdout
+        print(file=self.clients.stdin, flush=True)
+        return float(self.clients.stdout.readline().split(",")[1].strip('"'))
+
+
+def percents_lost(folder: Path, has_clients: bool) -> tuple[float, float]:
+    """To culprit and to perf. Each is the median over the bursts, against the bare server's in the same turn."""
+    with contextlib.ExitStack() as stack:
+        bare, ours, perf = sites = [LoadedRedis(folder, stack) for _ in range(3)]
+        stack.enter_context(running([CULPRIT, "record", "--profile", "general", "-o", folder / "redis.culprit",
+                                     "--pid", ours.pids(has_clients)]))
+        stack.enter_context(running([*PERF_WAITS, "-e", "cpu-clock/freq=1000/", "-o", folder / "perf.data",
+                                     "-p", perf.pids(has_clients)]))
+        turns = [{site: site.throughput() for site in order}
+                 for order in itertools.islice(itertools.cycle(itertools.permutations(sites)), BURSTS)]
+    ours_lost, perf_lost = (statistics.median(100 * (1 - turn[site] / turn[bare]) for turn in turns)
+                            for site in (ours, perf))
+    return ours_lost, perf_lost
+
+
 def bench_general_on_redis(folder: Path) -> Iterator[Row]:
-    port = free_port()
-
-    def throughput() -> float:
-        report = run(["redis-benchmark", "-p", port, "-t", "get", "-n", REQUESTS, "-c", 8, "--csv"])
-        return float(report.splitlines()[-1].split(",")[1].strip('"'))
-
-    def percent_lost(recorder: Command) -> float:
-        before = throughput()
-        with running(recorder):
-            recorded = throughput()
-        return 100 * (1 - 2 * recorded / (before + throughput()))
-
-    ours, perf = [], []
-    with running(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]) as server:
-        for _ in range(REDIS_RUNS):
-            ours.append(percent_lost([CULPRIT, "record", "--profile", "general", "-o", folder / "redis.culprit",
-                                      "--pid", server.pid]))
-            perf.append(percent_lost([*PERF_WAITS, "-e", "cpu-clock/freq=1000/", "-o", folder / "perf.data",
-                                      "-p", server.pid]))
-    yield ratio_at_most("Redis's throughput lost to `general`", Figure(ours, "%"), "perf", Figure(perf, "%"), 0.5)
+    # perf sees a wake-up only if it follows the waker, so with the server alone it misses the server's own.
+    for name, has_clients in (("the server alone", False), ("the server and its clients", True)):
+        ours, perf = zip(*(percents_lost(folder, has_clients) for _ in range(RUNS)))
+        yield ratio_at_most(f"Redis's throughput lost to `general`, recording {name}", Figure(ours, "%"),
+                            "perf", Figure(perf, "%"), 0.5)

@@ -1,5 +1,6 @@
 """The files, disk, network and syscalls profiles."""
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -23,6 +24,18 @@ def test_small_writes_are_all_there_though_their_descriptor_was_used_before(culp
     [row] = [row for row in culprit.rows("table", FILE, "files", "--where", "operation = write")
              if row["path"].endswith("/log")]
     assert (row["process"], row["count"], row["bytes"], row["mean(bytes)"]) == ("io", 100_000, 6_400_000, 64)
+
+
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer",
+                                   "-fno-omit-frame-pointer -fno-asynchronous-unwind-tables -g0"])
+def test_stacks_that_end_alike_are_told_apart(culprit, compile_program, flags):
+    program = compile_program("tests/record/programs/lookalikes.c", *flags.split())
+    culprit("record", "--profile", "files", "--", program, 30_000)
+    rows = culprit.sql(FILE, "select bytes, stack, count(*) n from files where operation = 'write' group by 1, 2")
+    assert [(row["bytes"], re.findall(r"lookalikes!(\w+)", row["stack"])) for row in rows] == [
+        (1, ["_start", "main", "descend"]), (2, ["_start", "main", "by_left", "descend"]),
+        (3, ["_start", "main", "by_right", "descend"])]
+    assert sum(row["n"] for row in rows) == 30_000
 
 
 def test_every_form_of_call_has_its_path_size_offset_and_result(culprit, io):

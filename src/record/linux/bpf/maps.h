@@ -11,6 +11,7 @@ enum {
     STACK_WINDOW_WORDS = 128,
     STACK_WINDOWS = 2, // a frame often straddles the edge of one
     KNOWN_MAPPINGS = 8,
+    TRAIL_WORDS = 112,
     MAPLE_NODE_WORDS = 32,
     RULE_CACHE_BITS = 14,
     INTERPRETED_PROCESSES_MAX = 4096,
@@ -30,6 +31,15 @@ struct code_mapping {
     struct file_rules rules;
 };
 
+// The words of a stack that a walk depended on: see trail_x86_64.h.
+struct stack_trail {
+    uint64_t origin; // a hash of the address space, and of where the walk began
+    uint64_t proof;  // a hash of that and the words
+    uint32_t count;
+    uint32_t uses_first_bp;
+    uint16_t places[TRAIL_WORDS]; // in words above the first stack pointer
+};
+
 // Working memory for taking one stack.
 struct capture {
     uint32_t busy;
@@ -42,6 +52,10 @@ struct capture {
     uint32_t oldest_mapping;
     uint64_t mm;
     uint64_t address_space; // changes whenever the process's mappings may have
+    uint64_t frames_hash;
+    uint64_t first_sp, first_bp;
+    uint64_t bp_address; // where the walk's frame pointer was read, or 0 while it is the first
+    struct stack_trail trail;
     struct unfinished_stack walk;
     struct code_mapping mappings[KNOWN_MAPPINGS];
     uint64_t node[MAPLE_NODE_WORDS];

@@ -143,14 +143,15 @@ static __always_inline bool event_write(struct event_header *event, uint64_t siz
     uint64_t wake = (uint32_t)ring_admit(total, event->flags);
     if (!wake)
         return false;
+    if (!capture)
+        return bpf_ringbuf_output(&shared_ring, event, size, wake) == 0;
     struct bpf_dynptr record;
     if (bpf_ringbuf_reserve_dynptr(&shared_ring, total, 0, &record) != 0) {
         bpf_ringbuf_discard_dynptr(&record, 0);
         return false;
     }
     bpf_dynptr_write(&record, 0, event, size, 0);
-    if (capture)
-        capture_write(&record, round_to_word(size), capture);
+    capture_write(&record, round_to_word(size), capture);
     bpf_ringbuf_submit_dynptr(&record, wake);
     return true;
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// event_send for events that come in storms. The user stack is unwound every time, but one that has just
+// event_send for events that come in storms. The user stack is checked every time, but one that has just
 // been sent goes as a key, which is small in the ring and quick to read: see sources/stack_cache.h.
 #ifndef CULPRIT_RECORD_LINUX_BPF_STACK_CACHE_H
 #define CULPRIT_RECORD_LINUX_BPF_STACK_CACHE_H
 
 #include "record/linux/bpf/cached_event.h"
 #include "record/linux/bpf/source.h"
+#include "record/linux/bpf/stack_recall.h"
 
 enum {
     SENT_STACKS = 4096,
@@ -20,13 +21,6 @@ struct {
     __type(key, uint32_t);
     __type(value, uint64_t);
 } sent_stacks SEC(".maps");
-
-static __always_inline uint64_t hash_mix(uint64_t hash, uint64_t value)
-{
-    const uint64_t scatter = 0x9e3779b97f4a7c15;
-    hash = (hash ^ value) * scatter;
-    return hash ^ hash >> 29;
-}
 
 struct stack_hash {
     const struct capture *capture;
@@ -45,17 +39,33 @@ static long hash_interpreter_word(uint32_t index, struct stack_hash *hash)
     return 0;
 }
 
-// A stack that the recorder must finish has no key.
-__noinline int stack_key_find(const struct capture *capture, struct cached_event *event, uint64_t likeness)
+__noinline int frames_hash_find(struct capture *capture)
 {
-    if (!capture || !event || capture->end == UNWIND_CONTINUE)
+    if (!capture)
         return 0;
-    uint64_t owner = hash_mix(event->header.time >> STACK_EPOCH_SHIFT << 32, event->header.pid);
-    struct stack_hash hash = {capture, hash_mix(hash_mix(owner, capture->end), likeness)};
+    struct stack_hash hash = {capture, hash_mix(0, capture->end)};
     bpf_loop(capture->user_frames, hash_user_frame, &hash, 0);
     bpf_loop(capture->interpreter_words, hash_interpreter_word, &hash, 0);
-    event->stack_key = hash.value;
+    capture->frames_hash = hash.value;
     return 0;
+}
+
+static __always_inline uint64_t *sent_stack_for(const struct cached_event *event)
+{
+    uint32_t index = event->stack_key % SENT_STACKS;
+    return bpf_map_lookup_elem(&sent_stacks, &index);
+}
+
+// Sets the event's key, and returns whether the recorder knows it. A stack that it must finish has no key.
+__noinline int stack_key_find(const struct capture *capture, struct cached_event *event, uint64_t likeness)
+{
+    if (!capture || !event)
+        return false;
+    uint64_t owner = hash_mix(event->header.time >> STACK_EPOCH_SHIFT << 32, event->header.pid);
+    event->stack_key =
+        capture->end == UNWIND_CONTINUE ? 0 : hash_mix(hash_mix(owner, likeness), capture->frames_hash);
+    const uint64_t *sent = sent_stack_for(event);
+    return event->stack_key != 0 && sent && *sent == event->stack_key;
 }
 
 static __always_inline void capture_drop(struct event_header *event)
@@ -78,14 +88,17 @@ static __always_inline bool cached_event_write(void *ctx, struct capture *captur
                                                uint64_t size, uint32_t flags, uint64_t likeness)
 {
     struct event_header *header = &event->header;
-    uint64_t stack_size = capture_take(NULL, capture, header);
-    stack_key_find(capture, event, likeness);
-    uint32_t index = event->stack_key % SENT_STACKS;
-    uint64_t *sent = bpf_map_lookup_elem(&sent_stacks, &index);
-    if (!sent)
-        return false;
-    bool needs_kernel = (flags & EVENT_KERNEL_STACK) && !(flags & EVENT_THIN_KERNEL_STACK);
-    if (event->stack_key != 0 && *sent == event->stack_key && !needs_kernel) {
+    bool may_repeat = !(flags & EVENT_KERNEL_STACK) || (flags & EVENT_THIN_KERNEL_STACK);
+    bool is_repeat = may_repeat && (flags & EVENT_USER_STACK) && stack_recall(capture) &&
+                     stack_key_find(capture, event, likeness);
+    uint64_t stack_size = 0;
+    if (!is_repeat) {
+        stack_size = capture_take(NULL, capture, header);
+        frames_hash_find(capture);
+        stack_remember(capture);
+        is_repeat = stack_key_find(capture, event, likeness) && may_repeat;
+    }
+    if (is_repeat) {
         capture_drop(header);
         return event_write(header, size, NULL, 0);
     }
@@ -93,7 +106,9 @@ static __always_inline bool cached_event_write(void *ctx, struct capture *captur
         stack_size += capture_add_kernel(ctx, capture, header);
     if (!event_write(header, size, capture, stack_size))
         return false;
-    *sent = event->stack_key;
+    uint64_t *sent = sent_stack_for(event);
+    if (sent)
+        *sent = event->stack_key;
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "record/linux/bpf/mappings.h"
 #include "record/linux/bpf/registers_x86_64.h"
+#include "record/linux/bpf/trail_x86_64.h"
 #include "unwind/step_x86_64.h"
 
 enum {
@@ -16,21 +17,34 @@ enum {
 };
 
 // Windows are aligned, so one never reaches into a page that the word is not on.
+static __always_inline bool stack_window_load(struct unwind_memory *memory, uint64_t address)
+{
+    uint64_t start = address & ~(uint64_t)(STACK_WINDOW_SIZE - 1);
+    uint64_t window = address / STACK_WINDOW_SIZE % STACK_WINDOWS;
+    if (memory->address[window] == start)
+        return true;
+    memory->address[window] = NO_STACK_WINDOW;
+    if (bpf_probe_read_user(memory->words[window], STACK_WINDOW_SIZE, (void *)start))
+        return false;
+    memory->address[window] = start;
+    return true;
+}
+
+static __always_inline uint64_t stack_window_word(const struct unwind_memory *memory, uint64_t address)
+{
+    return memory
+        ->words[address / STACK_WINDOW_SIZE % STACK_WINDOWS][address / UNWIND_WORD % STACK_WINDOW_WORDS];
+}
+
 __noinline int stack_word_read(struct unwind_memory *memory, uint64_t address, uint64_t *value)
 {
     if (!memory || !value)
         return false;
     if (address % sizeof *value != 0)
         return bpf_probe_read_user(value, sizeof *value, (void *)address) == 0;
-    uint64_t start = address & ~(uint64_t)(STACK_WINDOW_SIZE - 1);
-    uint64_t window = address / STACK_WINDOW_SIZE % STACK_WINDOWS;
-    if (memory->address[window] != start) {
-        memory->address[window] = NO_STACK_WINDOW;
-        if (bpf_probe_read_user(memory->words[window], STACK_WINDOW_SIZE, (void *)start))
-            return false;
-        memory->address[window] = start;
-    }
-    *value = memory->words[window][address / sizeof *value % STACK_WINDOW_WORDS];
+    if (!stack_window_load(memory, address))
+        return false;
+    *value = stack_window_word(memory, address);
     return true;
 }
 
@@ -112,9 +126,15 @@ __noinline int user_frame_add(struct capture *capture)
     capture->user[depth] = frame;
     capture->stack_pointers[depth] = stack_pointer;
     capture->user_frames = depth + 1;
-    int end = stack_pointer == capture->walk.start_stack ? UNWIND_WHOLE : rule_apply(capture, rule);
-    if (end == UNWIND_CONTINUE)
+    if (stack_pointer == capture->walk.start_stack)
+        rule = UNWIND_OUTERMOST;
+    uint64_t frame_pointer = registers_frame_pointer(&capture->walk.registers);
+    int end = rule_apply(capture, rule);
+    if (end == UNWIND_CONTINUE) {
+        trail_add_step(capture, rule, frame_pointer);
         return false;
+    }
+    trail_end(capture, rule);
     capture->end = end;
     return true;
 }
@@ -211,7 +231,7 @@ static __always_inline void leave_probe_copy(struct task_struct *current, struct
 {
     const uint64_t longest_instruction = 15;
     struct task_struct___uprobes *task = (void *)current;
-    struct uprobe_task *probed = bpf_core_field_exists(task->utask) ? BPF_CORE_READ(task, utask) : NULL;
+    struct uprobe_task *probed = bpf_core_field_exists(task->utask) ? task->utask : NULL;
     if (!probed || !BPF_CORE_READ(probed, active_uprobe))
         return;
     uint64_t progress = registers->pc - BPF_CORE_READ(probed, xol_vaddr);
@@ -219,29 +239,44 @@ static __always_inline void leave_probe_copy(struct task_struct *current, struct
         registers->pc = BPF_CORE_READ(probed, vaddr) + progress;
 }
 
-// Leaves no frames, and calls that whole, for a task that has no user stack just now.
-__noinline int user_stack_take(struct capture *capture)
+enum walk_start {
+    WALK_NOTHING, // the task has no user stack just now
+    WALK_FIRST_FRAME,
+    WALK_ALL,
+};
+
+// Puts the capture at the current task's innermost frame. Returns an enum walk_start.
+__noinline int user_stack_begin(struct capture *capture)
 {
     const struct settings *settings = settings_get();
     struct task_struct *task = bpf_get_current_task_btf();
     if (!capture || !settings || (task->flags & (PF_KTHREAD | PF_IO_WORKER)))
-        return 0;
-    capture->mm = (uint64_t)BPF_CORE_READ(task, mm);
+        return WALK_NOTHING;
+    capture->mm = (uint64_t)task->mm;
     if (!capture->mm || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
-        return 0;
+        return WALK_NOTHING;
     bool supported = registers_load(&capture->walk.registers, (struct pt_regs *)bpf_task_pt_regs(task));
     if (capture->walk.registers.pc == 0) // a worker that the kernel runs inside the process
-        return 0;
+        return WALK_NOTHING;
     leave_probe_copy(task, &capture->walk.registers);
     capture->address_space = address_space_version(capture, task, settings);
     capture->walk.start_stack = task->mm->start_stack;
     capture->walk.file.inode = 0;
     for (int window = 0; window < STACK_WINDOWS; window++)
         capture->memory.address[window] = NO_STACK_WINDOW;
+    trail_begin(capture);
+    return supported ? WALK_ALL : WALK_FIRST_FRAME;
+}
 
-    capture->end = supported ? UNWIND_END_TOO_DEEP : UNWIND_END_UNSUPPORTED_RULE;
+// Leaves no frames, and calls that whole, for a task that has no user stack just now.
+__noinline int user_stack_take(struct capture *capture)
+{
+    int start = user_stack_begin(capture);
+    if (!capture || start == WALK_NOTHING)
+        return 0;
+    capture->end = start == WALK_ALL ? UNWIND_END_TOO_DEEP : UNWIND_END_UNSUPPORTED_RULE;
     struct capture *argument = capture;
-    bpf_loop(supported ? USER_FRAMES_MAX : 1, user_frame_step, &argument, 0);
+    bpf_loop(start == WALK_ALL ? USER_FRAMES_MAX : 1, user_frame_step, &argument, 0);
     if (capture->end == UNWIND_CONTINUE)
         stack_memory_send(capture);
     return 0;

@@ -12,6 +12,7 @@ enum {
     DEPARTURES = 16384,
     BUDGET_WINDOW_SHIFT = 27,  // 134 ms
     STACKS_PER_WINDOW = 512,   // on each CPU; beyond that it is a storm
+    STORM_MEMORY = 8,          // windows: a storm that pauses for less is the same storm
     STORM_SAMPLING = 128,      // then one event in this many, at random, has its own kernel frames
     LIKELY_DESCRIPTOR = 65536, // a first argument below this tells a pipe's read from a socket's
     PF_EXITING = 4,
@@ -54,7 +55,8 @@ struct {
 
 struct budget {
     uint64_t window;
-    uint64_t spent;
+    uint32_t events;
+    uint32_t stacks; // that this window may take freely
 };
 
 struct {
@@ -85,9 +87,12 @@ __noinline int thinning_flag(uint64_t now)
     struct budget *budget = bpf_map_lookup_elem(&budgets, &zero);
     if (!budget)
         return 0;
-    if (budget->window != now >> BUDGET_WINDOW_SHIFT)
-        *budget = (struct budget){now >> BUDGET_WINDOW_SHIFT, 0};
-    if (++budget->spent <= STACKS_PER_WINDOW || bpf_get_prandom_u32() % STORM_SAMPLING == 0)
+    uint64_t window = now >> BUDGET_WINDOW_SHIFT;
+    if (budget->window != window) {
+        bool storm_goes_on = window - budget->window <= STORM_MEMORY && budget->events > STACKS_PER_WINDOW;
+        *budget = (struct budget){window, 0, storm_goes_on ? 0 : STACKS_PER_WINDOW};
+    }
+    if (++budget->events <= budget->stacks || bpf_get_prandom_u32() % STORM_SAMPLING == 0)
         return 0;
     return EVENT_THIN_KERNEL_STACK;
 }
@@ -180,7 +185,7 @@ static __always_inline bool may_send_packet(long number)
 // A tracepoint's arguments lie on the stack that is in use.
 static __always_inline bool is_on_interrupt_stack(void *ctx, struct task_struct *task)
 {
-    void *lowest = BPF_CORE_READ((struct task_struct___waits *)task, stack);
+    void *lowest = ((struct task_struct___waits *)task)->stack;
     return ctx < lowest || ctx > (void *)saved_registers(task);
 }
 

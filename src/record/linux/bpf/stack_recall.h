@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Recognises a user stack that this CPU has walked before, by reading only the words on that walk's trail.
+#ifndef CULPRIT_RECORD_LINUX_BPF_STACK_RECALL_H
+#define CULPRIT_RECORD_LINUX_BPF_STACK_RECALL_H
+
+#include "record/linux/bpf/interpreter.h"
+#include "record/linux/bpf/user_stack.h"
+
+enum {
+    KNOWN_WALKS = 256,
+};
+
+// A probe may interrupt another that is writing one. The proof covers all of it, so that is only a miss.
+struct known_walk {
+    uint64_t frames_hash;
+    struct stack_trail trail;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, KNOWN_WALKS);
+    __type(key, uint32_t);
+    __type(value, struct known_walk);
+} known_walks SEC(".maps");
+
+static __always_inline struct known_walk *known_walk_for(const struct capture *capture)
+{
+    uint32_t index = capture->trail.origin % KNOWN_WALKS;
+    return bpf_map_lookup_elem(&known_walks, &index);
+}
+
+static __always_inline uint64_t sealed_proof(const struct capture *capture, const struct stack_trail *trail)
+{
+    return hash_mix(hash_mix(capture->trail.proof, trail->uses_first_bp ? capture->first_bp : 0),
+                    capture->frames_hash);
+}
+
+// Keeps the walk that has just been made, and its `frames_hash`.
+__noinline int stack_remember(const struct capture *capture)
+{
+    if (!capture || capture->user_frames == 0 || capture->end != UNWIND_WHOLE ||
+        capture->trail.count == TRAIL_LOST || interpreter_state_find())
+        return 0;
+    struct known_walk *walk = known_walk_for(capture);
+    if (!walk)
+        return 0;
+    bpf_probe_read_kernel(&walk->trail, sizeof walk->trail, &capture->trail);
+    walk->frames_hash = capture->frames_hash;
+    walk->trail.proof = sealed_proof(capture, &capture->trail);
+    return 0;
+}
+
+struct retracing {
+    struct capture *capture;
+    const struct stack_trail *trail;
+};
+
+// An unreadable word spoils the proof, since the walk had none.
+static long retrace_word(uint32_t index, struct retracing *retracing)
+{
+    struct capture *capture = retracing->capture;
+    uint64_t at = index;
+    OPAQUE(at);
+    if (at >= TRAIL_WORDS)
+        return 1;
+    uint64_t place = retracing->trail->places[at], address = capture->first_sp + place * UNWIND_WORD;
+    if (!stack_window_load(&capture->memory, address))
+        return 1;
+    capture->trail.proof =
+        trail_mix(capture->trail.proof, place, stack_window_word(&capture->memory, address));
+    return 0;
+}
+
+// Sets `frames_hash` and `end` as a walk would, but gives no frames. An interpreter's frames are not on the
+// stack, so its stacks are never recalled.
+__noinline int stack_recall(struct capture *capture)
+{
+    if (!capture || interpreter_state_find() || user_stack_begin(capture) != WALK_ALL)
+        return false;
+    const struct known_walk *walk = known_walk_for(capture);
+    if (!walk || walk->trail.origin != capture->trail.origin)
+        return false;
+    struct retracing retracing = {capture, &walk->trail};
+    bpf_loop(walk->trail.count, retrace_word, &retracing, 0);
+    capture->frames_hash = walk->frames_hash;
+    capture->end = UNWIND_WHOLE;
+    return sealed_proof(capture, &walk->trail) == walk->trail.proof;
+}
+
+#endif
