@@ -10,20 +10,26 @@ struct neighbour {
     struct buckets buckets;
 };
 
+struct credit {
+    uint32_t neighbour;
+    bool is_exclusive;
+};
+
 struct neighbourhood {
     const struct stack_view *view;
     uint32_t focus;
     ARRAY(struct neighbour) neighbours;
     struct map places; // by role and name, from 1
 
-    struct name_path searched; // neighbouring leaves tend to share a body
-    uint32_t in_body;
-
-    size_t leaf;
+    // What the last leaf gave. The next tends to share its body, and so to give the same.
+    struct name_path searched;
+    bool depends_on_head;
+    ARRAY(struct credit) credits;
     double share;
-    u32_array credited; // by that leaf
 
     // For When. Leaves that credit the same neighbours are a class.
+    u32_array credited;
+    uint32_t class;
     struct path_pool classes;
     uint32_t *class_of_leaf; // NULL without When
 };
@@ -35,7 +41,7 @@ static void credit(struct neighbourhood *hood, enum stack_role role, uint32_t na
         array_push(&hood->neighbours, (struct neighbour){name, role, NO_TALLY});
         *place = hood->neighbours.count;
     }
-    tally_leaf(&hood->neighbours.items[*place - 1].tally, hood->view, hood->leaf, hood->share, is_exclusive);
+    array_push(&hood->credits, (struct credit){(uint32_t)*place - 1, is_exclusive});
     array_push(&hood->credited, (uint32_t)*place - 1);
 }
 
@@ -47,20 +53,20 @@ static uint32_t count_name(struct name_path part, uint32_t name)
     return count;
 }
 
-static void add_leaf(struct neighbourhood *hood)
+static void find_credits(struct neighbourhood *hood, struct leaf_path path)
 {
-    struct leaf_path path = view_path(hood->view, hood->leaf);
-    if (path.body.names != hood->searched.names || path.body.length != hood->searched.length)
-        hood->in_body = count_name(hood->searched = path.body, hood->focus);
-    uint32_t occurrences = count_name(path.head, hood->focus) + hood->in_body;
+    hood->searched = path.body;
+    hood->depends_on_head = false;
+    hood->credits.count = hood->credited.count = hood->class = 0;
+    uint32_t occurrences = count_name(path.head, hood->focus) + count_name(path.body, hood->focus);
     if (!occurrences)
         return;
     hood->share = 1.0 / occurrences;
-    hood->credited.count = 0;
     uint32_t last = path_length(&path) - 1;
     for (uint32_t place = 0; place <= last; place++) {
         if (path_name(&path, place) != hood->focus)
             continue;
+        hood->depends_on_head |= place <= path.head.length;
         credit(hood, ROLE_FOCUS, hood->focus, place == last);
         if (place > 0)
             credit(hood, ROLE_CALLER, path_name(&path, place - 1), place == last);
@@ -68,7 +74,20 @@ static void add_leaf(struct neighbourhood *hood)
             credit(hood, ROLE_CALLEE, path_name(&path, place + 1), place + 1 == last);
     }
     if (hood->class_of_leaf)
-        hood->class_of_leaf[hood->leaf] = path_pool_intern(&hood->classes, &hood->credited) + 1;
+        hood->class = path_pool_intern(&hood->classes, &hood->credited) + 1;
+}
+
+static void add_leaf(struct neighbourhood *hood, size_t leaf)
+{
+    struct leaf_path path = view_path(hood->view, leaf);
+    if (path.body.names != hood->searched.names || path.body.length != hood->searched.length ||
+        hood->depends_on_head || count_name(path.head, hood->focus))
+        find_credits(hood, path);
+    ARRAY_EACH (credit, &hood->credits)
+        tally_leaf(&hood->neighbours.items[credit->neighbour].tally, hood->view, leaf, hood->share,
+                   credit->is_exclusive);
+    if (hood->class_of_leaf)
+        hood->class_of_leaf[leaf] = hood->class;
 }
 
 static void sum_when(struct neighbourhood *hood)
@@ -102,9 +121,9 @@ void stack_view_neighbours(const struct stack_view *view, const struct stack_nam
     struct neighbourhood hood = {view, view_name_index(view, focus)};
     if (wants_when && view->shape->keeps_samples)
         hood.class_of_leaf = xcalloc(view->shape->leaves.count, sizeof *hood.class_of_leaf);
-    for (; hood.leaf < view->shape->leaves.count; hood.leaf++)
-        if (!amount_is_empty(view->amounts[hood.leaf]))
-            add_leaf(&hood);
+    for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
+        if (!amount_is_empty(view->amounts[leaf]))
+            add_leaf(&hood, leaf);
     if (hood.class_of_leaf)
         sum_when(&hood);
 
@@ -120,6 +139,7 @@ void stack_view_neighbours(const struct stack_view *view, const struct stack_nam
         array_sort_items(&out->items[first], out->count - first, sizeof *out->items, compare_rows);
     array_free(&hood.neighbours);
     map_free(&hood.places);
+    array_free(&hood.credits);
     array_free(&hood.credited);
     path_pool_free(&hood.classes);
     free(hood.class_of_leaf);

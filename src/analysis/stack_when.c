@@ -7,6 +7,7 @@
 
 enum {
     LEAVES_WORTH_SHARING = 32768,
+    LANES = 4, // a few classes take most samples, and an addition waits for the last one to the same sum
     STEPS_PER_SCALE = 10,
     LETTERS = 25 // Z and z are never used
 };
@@ -27,6 +28,7 @@ struct part {
     const uint32_t *column_of_group;
     size_t next_block, end_block;
     struct when_sums when;
+    size_t lane_stride; // from one lane's copy of the sums to the next; 0 if they share one
 };
 
 // Edges are whole nanoseconds, so that the same samples in a baseline cancel exactly.
@@ -77,8 +79,13 @@ static void add_block(const struct part *part, const struct sample_block *block)
     chunk_column_read(&block->weights, COLUMN_REAL, weights, block->count);
     double *sums = when_bucket(part->when, bucket);
     const double scale = part->input->scale;
-    for (size_t i = 0; i < block->count; i++)
-        sums[part->column_of_group[block->groups[i]]] += value_to_real(weights[i]) * scale;
+    const uint32_t *columns = part->column_of_group, *groups = block->groups;
+    size_t i = 0, count = block->count, stride = part->lane_stride;
+    for (; i + LANES <= count; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane * stride + columns[groups[i + lane]]] += value_to_real(weights[i + lane]) * scale;
+    for (; i < count; i++)
+        sums[columns[groups[i]]] += value_to_real(weights[i]) * scale;
 }
 
 static void sum_part(void *parts, size_t index, size_t worker)
@@ -108,7 +115,8 @@ struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *cl
     const struct stack_shape *shape = view->shape;
     size_t size = (UNREAD_COLUMNS + class_count) * WHEN_BUCKETS;
     size_t count = shape->leaves.count > size + LEAVES_WORTH_SHARING ? workers_available() : 1;
-    double *sums = xcalloc_dense(size * count, sizeof *sums);
+    size_t lanes = shape->leaves.count > size * LANES ? LANES : 1;
+    double *sums = xcalloc_dense(size * lanes * count, sizeof *sums);
     struct part *parts = xcalloc(count, sizeof *parts);
     for (size_t input = 0; class_count && input < shape->inputs.count; input++) {
         const struct shape_input *from = &shape->inputs.items[input];
@@ -120,12 +128,14 @@ struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *cl
                                      columns,
                                      blocks * i / count,
                                      blocks * (i + 1) / count,
-                                     {&sums[size * i], class_count}};
+                                     {&sums[size * lanes * i], class_count},
+                                     lanes > 1 ? size : 0};
         workers_run(count, count, sum_part, parts);
         free(columns);
     }
-    for (size_t i = size; i < size * count; i++)
-        sums[i % size] += sums[i];
+    for (size_t copy = 1; copy < lanes * count; copy++)
+        for (size_t i = 0; i < size; i++)
+            sums[i] += sums[copy * size + i];
     free(parts);
     return (struct when_sums){sums, class_count};
 }

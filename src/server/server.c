@@ -37,7 +37,6 @@ static const struct {
     {"Cross-Origin-Opener-Policy", "same-origin"},
     {"X-Content-Type-Options", "nosniff"},
     {"Referrer-Policy", "same-origin"}, // the path holds the token
-    {"Cache-Control", "no-store"},
 };
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, const char *media_type,
@@ -46,6 +45,9 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, "Content-Type", media_type);
+    // A browser asks for the icon again at every change of address. Nothing else may be kept.
+    MHD_add_response_header(response, "Cache-Control",
+                            text_starts_with(media_type, "image/") ? "private, max-age=86400" : "no-store");
     for (size_t i = 0; i < COUNT_OF(safety_headers); i++)
         MHD_add_response_header(response, safety_headers[i].name, safety_headers[i].value);
     enum MHD_Result queued = MHD_queue_response(connection, status, response);

@@ -18,59 +18,67 @@ const struct option symbol_options[] = {
 
 typedef ARRAY(struct symbol_need) need_array;
 
-static uint64_t *count_stack_uses(const struct trace *trace)
+enum {
+    LOOKAHEAD = 32
+};
+
+// All that a walk of the stacks' tree needs of a node, so that a step is one cache miss.
+struct counted_node {
+    uint64_t samples; // of the node and all below it
+    stack_id parent, first_child, next_sibling;
+    module_id module;
+};
+
+static void count_stack_uses(const struct table *table, struct counted_node *nodes)
 {
-    uint64_t *uses = xcalloc_dense(trace->stacks.nodes.count, sizeof *uses);
-    for (size_t t = 0; t < trace->tables.count; t++) {
-        const struct table *table = trace->tables.items[t];
-        if (!table->stack)
-            continue;
-        struct scan scan = scan_all(table);
-        const int64_t *stacks = scan_column(&scan, table->stack);
-        while (scan_next(&scan)) {
-            for (size_t i = 0; i < scan.count; i++)
-                uses[stacks[i]]++;
+    struct scan scan = scan_all(table);
+    const int64_t *stacks = scan_column(&scan, table->stack);
+    while (scan_next(&scan)) {
+        for (size_t i = 0, count = scan.count; i < count; i++) {
+            __builtin_prefetch(&nodes[stacks[MIN(i + LOOKAHEAD, count - 1)]]);
+            nodes[stacks[i]].samples++;
         }
-        scan_end(&scan);
     }
-    return uses;
+    scan_end(&scan);
 }
 
-static module_id node_module(const struct trace *trace, stack_id node)
+// For free().
+static struct counted_node *count_nodes(const struct trace *trace)
 {
-    return trace_location(trace, trace_node(trace, node)->location)->module;
+    struct counted_node *nodes = xcalloc_dense(trace->stacks.nodes.count, sizeof *nodes);
+    ARRAY_EACH (table, &trace->tables)
+        if ((*table)->stack)
+            count_stack_uses(*table, nodes);
+    for (stack_id id = (stack_id)trace->stacks.nodes.count - 1; id > 0; id--) {
+        struct counted_node *node = &nodes[id];
+        node->parent = trace_node(trace, id)->parent;
+        node->module = trace_location(trace, trace_node(trace, id)->location)->module;
+        node->next_sibling = nodes[node->parent].first_child;
+        nodes[node->parent].first_child = id;
+        nodes[node->parent].samples += node->samples;
+    }
+    return nodes;
 }
 
 // A stack counts once for a module, at the outermost node that is in it.
 uint64_t *symbols_count_samples(const struct trace *trace)
 {
-    size_t count = trace->stacks.nodes.count;
-    uint64_t *below = count_stack_uses(trace);
-    stack_id *first_child = xcalloc(count, sizeof *first_child);
-    stack_id *next_sibling = xcalloc(count, sizeof *next_sibling);
-    for (stack_id node = (stack_id)count - 1; node > 0; node--) {
-        stack_id parent = trace_node(trace, node)->parent;
-        below[parent] += below[node];
-        next_sibling[node] = first_child[parent];
-        first_child[parent] = node;
-    }
-
+    struct counted_node *nodes = count_nodes(trace);
     uint64_t *samples = xcalloc(trace->stacks.modules.count, sizeof *samples);
     uint32_t *open_frames = xcalloc(trace->stacks.modules.count, sizeof *open_frames);
-    for (stack_id node = first_child[0]; node;) {
-        if (open_frames[node_module(trace, node)]++ == 0)
-            samples[node_module(trace, node)] += below[node];
-        stack_id next = first_child[node];
-        for (; node && !next; node = trace_node(trace, node)->parent) {
-            open_frames[node_module(trace, node)]--;
-            next = next_sibling[node];
+    for (stack_id id = nodes[0].first_child; id;) {
+        __builtin_prefetch(&nodes[nodes[id].next_sibling]);
+        if (open_frames[nodes[id].module]++ == 0)
+            samples[nodes[id].module] += nodes[id].samples;
+        stack_id next = nodes[id].first_child;
+        for (; id && !next; id = nodes[id].parent) {
+            open_frames[nodes[id].module]--;
+            next = nodes[id].next_sibling;
         }
-        node = next;
+        id = next;
     }
     free(open_frames);
-    free(next_sibling);
-    free(first_child);
-    free(below);
+    free(nodes);
     return samples;
 }
 
