@@ -84,9 +84,9 @@ class LoadedRedis:
         port = free_port()
         self.server = stack.enter_context(running(
             ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]))
-        self.clients = stack.enter_context(subprocess.Popen(
-            ["sh", "-c", f"while read _; do redis-benchmark -p {port} -t get -n {REQUESTS} -c 8 --csv | tail -n 1; done"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        burst = f"redis-benchmark -p {port} -t get -n {REQUESTS} -c 8 --csv | tail -n 1"
+        self.clients = stack.enter_context(subprocess.Popen(["sh", "-c", f"while read _; do {burst}; done"],
+                                                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
 
     def pids(self, has_clients: bool) -> str:
         return f"{self.server.pid},{self.clients.pid}" if has_clients else str(self.server.pid)

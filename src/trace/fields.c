@@ -175,7 +175,7 @@ fields_id fields_store_add_flat(struct fields_store *store, string_id names, con
 
 void fields_store_reuse(struct fields_store *store, struct fields_store *spent)
 {
-    if (spent->values.size < spent->values.capacity / 2) // the burst is over
+    if (spent->values.size <= spent->values.capacity / 2) // there was no burst, or it is over
         return;
     struct fields_store roomy = *spent;
     roomy.values.size = 0;
