@@ -118,7 +118,8 @@ static int compare_rows(const void *left, const void *right)
 void stack_view_neighbours(const struct stack_view *view, const struct stack_name *focus, bool wants_when,
                            stack_rows *out)
 {
-    struct neighbourhood hood = {view, view_name_index(view, focus)};
+    struct neighbourhood hood = {view, view_name_index(view, focus),
+                                 .searched = {.names = &hood.focus}}; // like no body
     if (wants_when && view->shape->keeps_samples)
         hood.class_of_leaf = xcalloc(view->shape->leaves.count, sizeof *hood.class_of_leaf);
     for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)

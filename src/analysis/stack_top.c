@@ -173,7 +173,7 @@ static void credit_classes(struct classifier *classifier, struct buckets *by_row
 {
     struct when_sums when =
         view_sum_when(classifier->view, classifier->class_of_leaf, classifier->classes.paths.count);
-    for (size_t i = 0; i < when.class_count; i++) {
+    for (size_t i = 0; i < classifier->classes.paths.count; i++) {
         struct name_path rows = classifier->classes.paths.items[i];
         struct buckets buckets = when_of_class(when, i + 1);
         for (uint32_t row = 0; row < rows.length; row++)

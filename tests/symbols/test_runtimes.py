@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from naming import PROGRAMS, run
 from recorded import Stacks, costliest_line, line_number, needs_root
+from recording import FILE
 
 pytestmark = needs_root
 EVAL = r"[^;]*!_PyEval_EvalFrameDefault"
@@ -129,10 +130,23 @@ def test_node_functions_are_named_and_no_file_is_left(culprit, node):
 
 @pytest.mark.unsanitized
 @each_node
-def test_node_jitdump_gives_lines(culprit, node):
-    culprit("record", "--", node, PROGRAMS / "busy.js", "0.4",
-            env={"NODE_OPTIONS": "--perf-prof --interpreted-frames-native-stack"})
-    assert costliest_line(culprit, "busy.js!hot") == line_number(PROGRAMS / "busy.js", "% 1000003;")
+@pytest.mark.parametrize("words, options", [(["--perf-prof"], ""), ([], "--perf-prof")])
+def test_node_jitdump_gives_lines(culprit, node, words, options):
+    printed = culprit("record", "--", node, *words, PROGRAMS / "busy.js", "0.4", env={"NODE_OPTIONS": options}).stdout
+    pid = printed.split()[0]
+    assert not Path(f"/tmp/perf-{pid}.map").exists() and (culprit.folder / f"jit-{pid}.dump").exists()
+    [row] = culprit.sql(FILE, "select function, file, line from cpu group by 1, 2, 3 order by count(*) desc limit 1")
+    assert row == {"function": "hot", "file": str(PROGRAMS / "busy.js"),
+                   "line": line_number(PROGRAMS / "busy.js", "% 1000003;")}
+
+
+@pytest.mark.unsanitized
+@each_node
+def test_node_that_still_holds_its_jitdump_back_has_names_and_a_warning(culprit, node):
+    culprit("record", "--duration", "1s", "--", node, PROGRAMS / "busy.js", "1.5", env={"NODE_OPTIONS": "--perf-prof"})
+    stacks = Stacks(culprit)
+    assert stacks.under("busy.js!middle", "busy.js!hot") > MOST * stacks.under("busy.js!middle") > 0
+    assert any("record until it exits" in warning for warning in stacks.warnings)
 
 
 @pytest.mark.unsanitized
@@ -140,6 +154,12 @@ def test_node_jitdump_gives_lines(culprit, node):
 def test_running_node_without_the_flag_gets_it_named(culprit, node):
     record_running(culprit, [node, PROGRAMS / "busy.js", "60"], 0.5)
     assert any("--perf-basic-prof" in warning for warning in Stacks(culprit).warnings)
+
+
+def test_code_that_is_listed_only_at_exit_is_named(culprit, compile_program):
+    culprit("record", "--", compile_program(PROGRAMS / "tiny_jit.c", "-DHOLDS_BACK"))
+    stacks = Stacks(culprit)
+    assert stacks.matching("run_first;.*;jit!first") > 50 and stacks.matching("anonymous") == 0
 
 
 def test_code_that_replaces_other_code_takes_over_its_address(culprit, compile_program):

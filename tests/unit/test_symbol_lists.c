@@ -141,6 +141,41 @@ TEST(jitdump_follows_moved_and_replaced_code_however_it_arrives)
     buffer_free(&dump);
 }
 
+#define V8_CODE UINT64_C(0x7f6d83803940)
+
+// Lines 11, 12 and 13 of a function in `own_file`, the second of them inlined from `other_file`.
+static void read_spoilt_lines(struct jit_code *code, const char *own_file, const char *other_file)
+{
+    const uint64_t freed[] = {0x7c75912f1, 0x7fd2ffbb482f};
+    struct buffer lines = {0}, dump = {0};
+    buffer_append(&lines, (uint64_t[]){V8_CODE, 3}, 2 * sizeof(uint64_t));
+    for (uint64_t i = 0; i < 3; i++) {
+        const char *file = i == 1 ? other_file : own_file;
+        buffer_append(&lines, (uint64_t[]){V8_CODE + 0x40 + i * 8, 11 + i}, 2 * sizeof(uint64_t));
+        memcpy(memcpy(buffer_extend(&lines, strlen(file) + 1), file, strlen(file) + 1), freed,
+               MIN(sizeof freed, strlen(file)));
+    }
+    buffer_append(&dump, (uint32_t[10]){0x4A695444, 1, 40}, 40);
+    add_record(&dump, 2, 10, (const uint64_t *)lines.data, lines.size, "");
+    RECORD(&dump, 0, 10, arena_format(&trace->arena, "JS:*f %s:10:1", own_file), 0, 0, V8_CODE, 0x20, 1);
+    assert_int_equal(jitdump_read(&(struct jitdump_reader){0}, code, dump.data, dump.size), dump.size);
+    buffer_free(&lines);
+    buffer_free(&dump);
+}
+
+TEST(file_names_that_node_20_overwrote_are_restored)
+{
+    for (int folder_size = 2; folder_size < 30; folder_size++) {
+        const char *file = arena_format(&trace->arena, "/%0*d/a.js", folder_size, 0);
+        struct jit_code code = {0};
+        read_spoilt_lines(&code, file, "/somewhere/far/away/b.js");
+        for (int i = 0; i < 3; i++)
+            assert_string_equal(describe(&code, V8_CODE + (uint64_t)i * 8, 10),
+                                arena_format(&trace->arena, "a.js!f %s:%d", file, i == 1 ? 10 : 11 + i));
+        jit_code_free(&code);
+    }
+}
+
 static const char *kernel_name(const struct kernel_symbols *symbols, uint64_t address)
 {
     struct kernel_symbol symbol;
@@ -200,6 +235,7 @@ int main(void)
         cmocka_unit_test(lookup_agrees_with_a_plain_search_of_churned_code),
         cmocka_unit_test(old_code_can_be_dropped),
         cmocka_unit_test(jitdump_follows_moved_and_replaced_code_however_it_arrives),
+        cmocka_unit_test(file_names_that_node_20_overwrote_are_restored),
         cmocka_unit_test(kallsyms_names_the_kernel_and_its_modules),
         cmocka_unit_test(a_stack_counts_once_for_each_module_on_it),
     };

@@ -253,6 +253,7 @@ void recorder_stop(struct recorder *recorder)
 void recorder_finish(struct recorder *recorder)
 {
     recorder->phase = PHASE_STOPPED;
+    stacks_tick(recorder); // while the runtimes can still name code
     ARRAY_EACH (source, &recorder->sources)
         if (source->type->finish)
             source->type->finish(source, recorder->trace->duration);

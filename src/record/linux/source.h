@@ -37,6 +37,11 @@ struct user_frames {
     u32_array stack_pointers; // the low half of each native frame's
 };
 
+struct jit_answer {
+    location_id location; // 0 if the code is not known, or not yet
+    bool is_provisional;  // a better one, with lines, may come
+};
+
 struct source_type {
     // For `--profile` and `culprit profiles`. Sources may share a profile; one of them describes it.
     const char *profile;
@@ -80,10 +85,10 @@ struct source_type {
 
     // These follow the target from the end of `prepare`, for tasks that were already running too.
     void (*task_changed)(struct source *source, const struct task_change *change);
-    // Names JIT code, at an address outside every ELF file. Asked for each such frame; if it gives 0,
-    // asked again at each tick, until the process is forgotten or the segment ends.
-    location_id (*locate)(struct source *source, struct recorded_process *process, uint64_t address,
-                          int64_t time);
+    // Names JIT code, at an address outside every ELF file. Asked for each such frame; without a final
+    // answer, asked again at each tick, until the process is forgotten or the segment ends.
+    struct jit_answer (*locate)(struct source *source, struct recorded_process *process, uint64_t address,
+                                int64_t time);
     // Places the words that bpf/interpreter.h took among the native frames. False if they are another's.
     bool (*splice)(struct source *source, struct recorded_process *process, const uint64_t *words,
                    size_t count, struct user_frames *stack);

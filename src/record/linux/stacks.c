@@ -19,13 +19,34 @@ struct raw_stack *stacks_begin(struct recorder *recorder, struct task_moment tas
     return raw;
 }
 
-static location_id ask_runtimes(struct recorder *recorder, const struct unnamed_code *code)
+static struct jit_answer ask_runtimes(struct recorder *recorder, const struct unnamed_code *code)
 {
-    location_id location = 0;
+    struct jit_answer answer = {0};
     ARRAY_EACH (source, &recorder->sources)
-        if (!location && source->type->locate)
-            location = source->type->locate(source, code->process, code->address, code->time);
-    return location;
+        if (!answer.location && source->type->locate)
+            answer = source->type->locate(source, code->process, code->address, code->time);
+    return answer;
+}
+
+static bool is_final(struct jit_answer answer)
+{
+    return answer.location && !answer.is_provisional;
+}
+
+static bool has_same_function(const struct trace *trace, location_id a, location_id b)
+{
+    return trace_location_lines(trace, a)->frame == trace_location_lines(trace, b)->frame;
+}
+
+static void name_like(struct trace *trace, struct unnamed_code *code, location_id named)
+{
+    if (!named || named == code->named_like)
+        return;
+    struct source_line lines[SYMBOL_CHAIN_MAX]; // a copy, because naming may move the trace's lines
+    size_t count = MIN((size_t)trace_location(trace, named)->line_count, COUNT_OF(lines));
+    memcpy(lines, trace_location_lines(trace, named), count * sizeof *lines);
+    trace_name_location(trace, code->location, code->address, lines, count);
+    code->named_like = named;
 }
 
 // Each process has a module of its own, since the same address holds other code in the next.
@@ -42,14 +63,18 @@ static module_id anonymous_module(struct trace *trace, const struct unnamed_code
 static location_id locate_anonymous(struct recorder *recorder, const struct raw_stack *raw, uint64_t address)
 {
     struct unnamed_code code = {raw->process, address, raw->time};
-    location_id named = ask_runtimes(recorder, &code);
-    if (named)
-        return named;
+    struct jit_answer answer = ask_runtimes(recorder, &code);
+    if (is_final(answer))
+        return answer.location;
     struct stacks *stacks = &recorder->stacks;
     uint64_t *known = map_slot(&stacks->jit_locations, hash_combine(raw->process->identity, address));
+    if (*known && answer.location &&
+        !has_same_function(recorder->trace, (location_id)*known, answer.location))
+        return answer.location; // the address has been reused
     if (!*known) {
         *known = code.location =
             trace_code_location(recorder->trace, anonymous_module(recorder->trace, &code), address);
+        name_like(recorder->trace, &code, answer.location);
         array_push(&stacks->unnamed, code);
     }
     return (location_id)*known;
@@ -135,16 +160,12 @@ stack_id stacks_intern(struct recorder *recorder, struct raw_stack *raw)
     return stacks->recent[slot].stack;
 }
 
-static bool name_late(struct recorder *recorder, const struct unnamed_code *code)
+// Returns whether the name is final.
+static bool name_late(struct recorder *recorder, struct unnamed_code *code)
 {
-    location_id named = ask_runtimes(recorder, code);
-    if (!named)
-        return false;
-    struct source_line lines[SYMBOL_CHAIN_MAX]; // a copy, because naming may move the trace's lines
-    size_t count = MIN((size_t)trace_location(recorder->trace, named)->line_count, COUNT_OF(lines));
-    memcpy(lines, trace_location_lines(recorder->trace, named), count * sizeof *lines);
-    trace_name_location(recorder->trace, code->location, code->address, lines, count);
-    return true;
+    struct jit_answer answer = ask_runtimes(recorder, code);
+    name_like(recorder->trace, code, answer.location);
+    return is_final(answer);
 }
 
 // With `leaving`, asks only about that process, and drops its entries whatever the answer.

@@ -32,6 +32,7 @@ struct unnamed_code {
     uint64_t address;
     int64_t time;
     location_id location;
+    location_id named_like; // the provisional answer, or 0
 };
 
 struct stacks {

@@ -14,6 +14,7 @@
 struct jit_line {
     uint64_t start; // from the start of its function
     uint32_t file, line;
+    bool has_only_file_end; // the start of the name was overwritten
 };
 
 struct jit_function {
@@ -22,7 +23,8 @@ struct jit_function {
     uint32_t module, name, file, line;
     uint32_t first_line, line_count; // in `lines`
     bool is_replacement;             // .NET entered it in the middle of a loop, over the old frame
-    uint32_t older[2];               // private: what came before it in the one or two blocks that it touches
+    bool is_from_dump;
+    uint32_t older[2]; // private: what came before it in the one or two blocks that it touches
 };
 
 struct jit_code {

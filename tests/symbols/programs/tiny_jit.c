@@ -1,4 +1,5 @@
 // Runs two pieces of generated code at one address, one after the other, and lists them in a jitdump file.
+// With HOLDS_BACK, it runs only the first, and lists that as it exits.
 #include <fcntl.h>
 #include <stdint.h>
 #include <string.h>
@@ -10,6 +11,11 @@
 static const char spin[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
 static void (*code)(long turns);
 static int dump;
+#ifdef HOLDS_BACK
+static const int holds_back = 1;
+#else
+static const int holds_back = 0;
+#endif
 
 static uint64_t now(clockid_t clock)
 {
@@ -27,9 +33,12 @@ static inline __attribute__((always_inline)) void generate_and_run(const char *n
     } load = {0, sizeof load, now(CLOCK_MONOTONIC), .start = (uintptr_t)code, .code_size = sizeof spin};
     memcpy(load.name, name, strlen(name) + 1);
     memcpy((void *)code, spin, sizeof spin);
-    write(dump, &load, sizeof load);
+    if (!holds_back)
+        write(dump, &load, sizeof load);
     for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + 150000000; now(CLOCK_THREAD_CPUTIME_ID) < end;)
         code(10000000);
+    if (holds_back)
+        write(dump, &load, sizeof load);
 }
 
 static inline __attribute__((always_inline)) void run_first(void)
@@ -51,5 +60,6 @@ int main(void)
         return 1;
     code = mmap(NULL, sizeof spin, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     run_first();
-    run_second();
+    if (!holds_back)
+        run_second();
 }

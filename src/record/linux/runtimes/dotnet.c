@@ -199,7 +199,7 @@ void dotnet_forget(struct source *source, struct guest *guest, bool we_asked, in
     if (dotnet->we_turned_list_on)
         dotnet_set_perf_map(guest, dotnet->socket, false);
     if (dotnet->we_turned_list_on || (we_asked && guest->process->has_exited))
-        jit_files_remove(guest);
+        jit_files_remove(guest, true);
     map_free(&dotnet->threads);
     free(dotnet->socket);
     free(dotnet);

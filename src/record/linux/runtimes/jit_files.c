@@ -54,6 +54,11 @@ void jit_files_use_dump(struct guest *guest, const char *path)
     }
 }
 
+bool jit_files_have_dump(const struct guest *guest)
+{
+    return guest->jit && guest->jit->dump.fd >= 0;
+}
+
 // A map has no times. What is new in it came after the last reading, and replaces older code from then on.
 static size_t take_from_map(struct jit_files *files, const struct buffer *unread)
 {
@@ -115,9 +120,9 @@ const struct jit_function *jit_files_find(struct guest *guest, uint64_t address,
     if (moment >= files->read_at && moment != JIT_LATEST)
         refresh(guest, files);
     const struct jit_function *function = jit_code_find(&files->code, address, moment);
-    if (function)
+    if (function && (function->is_from_dump || files->dump.fd < 0 || moment == JIT_LATEST))
         return function;
-    files->has_missed = true;
+    files->has_missed |= !function;
     // Some runtimes hold their output back, until they exit at the latest.
     if (moment == JIT_LATEST || clock_monotonic_ns() - files->read_at > RETRY_INTERVAL ||
         guest->process->has_exited != files->has_read_after_exit)
@@ -136,7 +141,7 @@ bool jit_files_are_missing(const struct guest *guest)
     return guest->jit && guest->jit->has_missed && guest->jit->code.functions.count == 0;
 }
 
-void jit_files_remove(const struct guest *guest)
+void jit_files_remove(const struct guest *guest, bool includes_dump)
 {
     int folder = openat(guest->root, "tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0)
@@ -144,7 +149,8 @@ void jit_files_remove(const struct guest *guest)
     char *names[] = {xformat("perf-%u.map", guest->inner_pid), xformat("perfinfo-%u.map", guest->inner_pid),
                      xformat("jit-%u.dump", guest->inner_pid)};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        guest_remove_own_file(guest, folder, names[i]);
+        if (includes_dump || !jit_files_is_dump(names[i]))
+            guest_remove_own_file(guest, folder, names[i]);
         free(names[i]);
     }
     close(folder);

@@ -9,6 +9,7 @@
 // A runtime announces its jitdump file by mapping it.
 bool jit_files_is_dump(const char *path);
 void jit_files_use_dump(struct guest *guest, const char *path);
+bool jit_files_have_dump(const struct guest *guest);
 
 // `moment` is on CLOCK_MONOTONIC, or JIT_LATEST. NULL if the files do not cover the address, or not yet.
 // Valid until the next call.
@@ -20,7 +21,7 @@ location_id jit_files_location(const struct guest *guest, const struct jit_funct
 bool jit_files_are_missing(const struct guest *guest);
 
 // Deletes the files in its /tmp, for a process that wrote them only because we asked.
-void jit_files_remove(const struct guest *guest);
+void jit_files_remove(const struct guest *guest, bool includes_dump);
 
 void jit_files_forget(struct guest *guest);
 

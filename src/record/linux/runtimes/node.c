@@ -11,14 +11,19 @@
 #define NODE_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
 
 struct node {
-    int first_folder; // where it was started
-    bool has_own_flags;
+    int first_folder;           // where it was started
+    bool wants_logs, wants_map; // by flags of its own
 };
+
+static bool asks_for_map(const char *flags)
+{
+    return strstr(flags, "-perf-basic-prof") || strstr(flags, "-perf_basic_prof");
+}
 
 bool node_prepare(struct launch *launch)
 {
     const char *present = launch_getenv(launch, "NODE_OPTIONS");
-    if (present && strstr(present, "-perf"))
+    if (present && asks_for_map(present))
         return false;
     launch_add_words(launch, "NODE_OPTIONS", NODE_FLAGS);
     return true;
@@ -37,13 +42,13 @@ void node_found(struct guest *guest)
     if (procfs_read_process(&arguments, guest->process->pid, "cmdline")) {
         for (struct cursor in = cursor_over(arguments.data, arguments.size); cursor_left(&in);) {
             const char *word = cursor_string(&in);
-            guest->node->has_own_flags |= text_starts_with(word, "--perf") ||
-                                          text_starts_with(word, "--prof") || text_starts_with(word, "--log");
+            guest->node->wants_logs |= text_starts_with(word, "--prof") || text_starts_with(word, "--log");
+            guest->node->wants_map |= text_starts_with(word, "--") && asks_for_map(word);
         }
     }
     char *options = guest_getenv(guest, "NODE_OPTIONS"); // a script on the way here may have changed it
-    if (options && (!text_starts_with(options, NODE_FLAGS) || strstr(options + strlen(NODE_FLAGS), "-perf")))
-        guest->node->has_own_flags = true;
+    if (options && (!text_starts_with(options, NODE_FLAGS) || asks_for_map(options + strlen(NODE_FLAGS))))
+        guest->node->wants_map = true;
     free(options);
     free(path);
     buffer_free(&arguments);
@@ -66,11 +71,15 @@ void node_forget(struct source *source, struct guest *guest, bool we_asked)
         return;
     if (jit_files_are_missing(guest))
         source_warn(source, "JavaScript functions have no names: start node with " NODE_FLAGS);
-    bool files_are_ours = we_asked && !guest->node->has_own_flags;
-    if (files_are_ours && guest->process->has_exited)
-        jit_files_remove(guest);
+    else if (jit_files_have_dump(guest) && !guest->process->has_exited)
+        source_warn(source,
+                    "node was still holding back the end of its jitdump file, so the functions that it "
+                    "compiled last have only their first line; record until it exits");
+    bool map_is_ours = we_asked && !guest->node->wants_map;
+    if (map_is_ours && guest->process->has_exited)
+        jit_files_remove(guest, false);
     DIR *folder = fdopendir(guest->node->first_folder);
-    if (folder && files_are_ours)
+    if (folder && map_is_ours && !guest->node->wants_logs)
         remove_logs(guest, folder);
     if (folder)
         closedir(folder);

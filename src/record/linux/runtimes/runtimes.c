@@ -139,17 +139,19 @@ static bool prepare(struct source *source, struct error *err)
     return true;
 }
 
-static location_id locate(struct source *source, struct recorded_process *process, uint64_t address,
-                          int64_t time)
+static struct jit_answer locate(struct source *source, struct recorded_process *process, uint64_t address,
+                                int64_t time)
 {
     struct guest *guest = guest_for(source, process);
     location_id location = jvm_locate(source, guest, address, time);
     const struct jit_function *function =
         location ? NULL : jit_files_find(guest, address, monotonic_moment(source, time));
     if (!function)
-        return location;
+        return (struct jit_answer){location};
     dotnet_saw_function(source, guest, function);
-    return jit_files_location(guest, function, address, source->trace);
+    // V8 writes its map at once, but holds megabytes of its dump back.
+    bool awaits_lines = guest->node && jit_files_have_dump(guest) && !function->is_from_dump;
+    return (struct jit_answer){jit_files_location(guest, function, address, source->trace), awaits_lines};
 }
 
 static bool splice(struct source *source, struct recorded_process *process, const uint64_t *words,
