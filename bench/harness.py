@@ -6,6 +6,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,17 +67,19 @@ def conda_program(name: str) -> str:
 
 def measure(command: Command, runs: int = RUNS, **options: Any) -> Cost:
     wall, cpu, memory = [], [], []
-    for _ in range(runs):
-        started = time.perf_counter()
-        child = subprocess.Popen([str(word) for word in command],
-                                 **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options})
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
-            raise subprocess.CalledProcessError(child.returncode, child.args)
-        wall.append(time.perf_counter() - started)
-        cpu.append(usage.ru_utime + usage.ru_stime)
-        memory.append(usage.ru_maxrss / 1024)
+    with tempfile.NamedTemporaryFile() as peak:
+        # A child starts with its parent's peak memory, so a small parent measures it.
+        words = ["time", "--format", "%M", "--output", peak.name, *map(str, command)]
+        for _ in range(runs):
+            started = time.perf_counter()
+            child = subprocess.Popen(words, **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **options})
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+            if child.returncode != 0:
+                raise subprocess.CalledProcessError(child.returncode, child.args)
+            wall.append(time.perf_counter() - started)
+            cpu.append(usage.ru_utime + usage.ru_stime)
+            memory.append(int(Path(peak.name).read_text()) / 1024)
     return Cost(Figure(wall, "s"), Figure(cpu, "s CPU"), Figure(memory, "MB"))
 
 

@@ -47,8 +47,8 @@ def whole_percent(trace: Path) -> Figure:
 
 
 def cpu_in_turns(commands: list[Command]) -> list[Figure]:
-    """Taking turns spreads the machine's changes of speed evenly."""
-    rounds = [[measure(command, runs=1).cpu.median for command in commands] for _ in range(RUNS)]
+    """Taking turns spreads the machine's changes of speed evenly. The tools differ by little, so there are many."""
+    rounds = [[measure(command, runs=1).cpu.median for command in commands] for _ in range(RUNS * 3)]
     return [Figure(readings, "s CPU") for readings in zip(*rounds)]
 
 
