@@ -74,6 +74,27 @@ struct stack_samples *stack_samples_read(const struct trace *trace, const struct
     return NULL;
 }
 
+// For a block that lies within the range, so that no sample is cut or left out.
+static void add_whole_block(const struct sample_block *block, bool is_time, const uint32_t *target_of_group,
+                            struct amount *amounts)
+{
+    int64_t times[BLOCK_SAMPLES], weights[BLOCK_SAMPLES];
+    uint32_t targets[BLOCK_SAMPLES];
+    const size_t count = block->count;
+    for (size_t i = 0; i < count; i++) {
+        targets[i] = target_of_group[block->groups[i]];
+        __builtin_prefetch(&amounts[targets[i] - (targets[i] != 0)]);
+    }
+    chunk_column_read(&block->times, COLUMN_TIME, times, count);
+    chunk_column_read(&block->weights, COLUMN_REAL, weights, count);
+    for (size_t i = 0; i < count; i++) {
+        struct sample sample = {times[i], value_to_real(weights[i])};
+        if (targets[i])
+            amount_add(&amounts[targets[i] - 1],
+                       (struct amount){sample.weight, 1, sample.time, sample_end(sample, is_time)});
+    }
+}
+
 void stack_samples_add_up(const struct stack_samples *samples, struct time_range range,
                           const uint32_t *target_of_group, struct amount *amounts)
 {
@@ -82,6 +103,10 @@ void stack_samples_add_up(const struct stack_samples *samples, struct time_range
     const struct sample_block *block;
     struct unpacked_samples unpacked;
     for (size_t next = 0; (block = kept_samples_next(kept, range, &next, kept->blocks.count));) {
+        if (!kept->is_held && time_range_holds(range, block->extent)) {
+            add_whole_block(block, is_time, target_of_group, amounts);
+            continue;
+        }
         kept_samples_unpack(kept, block, range, &unpacked);
         for (size_t i = 0; i < unpacked.count; i++) {
             struct sample sample = unpacked.samples[i];
