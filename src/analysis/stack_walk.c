@@ -128,7 +128,7 @@ static void regroup(struct stack_walk *walk, struct branch node, branch_array *c
     }
 }
 
-size_t stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array *children)
+void stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array *children)
 {
     size_t oldest = children->count;
     size_t ended = step_all(walk, node, children), place = node.first + ended;
@@ -145,7 +145,6 @@ size_t stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_arr
         child->first -= is_mixed ? child->count : 0;
         walk->branch_of[view_name_index(walk->view, child->name)] = 0;
     }
-    return ended;
 }
 
 void stack_walk_end(struct stack_walk *walk)

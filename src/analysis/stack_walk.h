@@ -38,9 +38,8 @@ struct stack_walk {
 // Returns the root.
 struct branch stack_walk_begin(struct stack_walk *walk, const struct stack_view *view,
                                const struct stack_name *focus, bool is_outwards);
-// Appends the node's children. The walkers that end at the node come first in its run, and
-// their number is returned.
-size_t stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array *children);
+// Appends the node's children. The walkers that end at the node come first in its run.
+void stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array *children);
 // Gives the node's walkers the weights that they have in the walk's view, which may have changed to another
 // of the same shape.
 void stack_walk_reweigh(struct stack_walk *walk, struct branch node);

@@ -12,9 +12,8 @@ struct input {
     const char *name; // for messages only: a format is found from content
     const uint8_t *data;
     size_t size;
-    bool is_mapped; // so a reader may pass what it has finished with to mapped_pages_release
-    bool
-        is_suspect; // it unpacked with a fault, so past its first damage it may be noise that looks like data
+    bool is_mapped;  // so a reader may pass what it has finished with to mapped_pages_release
+    bool is_suspect; // it unpacked with a fault, so what follows its first damage may be noise
 };
 
 struct symbol_settings;

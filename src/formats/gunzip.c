@@ -16,6 +16,15 @@ bool gunzip_detect(struct cursor packed)
     return span_starts_with(packed, "\x1f\x8b\x08");
 }
 
+// Tapes and some writers fill the last block with zeros.
+static bool is_padding(struct cursor rest)
+{
+    for (size_t i = 0; i < rest.size; i++)
+        if (rest.data[i] != 0)
+            return false;
+    return true;
+}
+
 bool gunzip(struct cursor packed, struct expansion *out, char **damage, uint64_t *allowance,
             struct error *err)
 {
@@ -36,6 +45,8 @@ bool gunzip(struct cursor packed, struct expansion *out, char **damage, uint64_t
     }
     if (ok && status != Z_STREAM_END)
         *damage = xstrdup(stream.msg ? stream.msg : "it ends early");
+    else if (ok && !is_padding(packed))
+        *damage = xstrdup("what follows its end is not gzip");
     inflateEnd(&stream);
     free(block);
     return ok;

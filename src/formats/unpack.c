@@ -93,7 +93,10 @@ static bool add_member(struct unpacker *unpacker, struct member member, size_t d
     }
     if (member.damage && !unpacker->result->damage)
         unpacker->result->damage = xstrdup(member.damage);
+    size_t first = unpacker->result->members.count;
     bool ok = unpack_input(unpacker, &inner, depth + 1);
+    for (size_t i = first; i < unpacker->result->members.count; i++)
+        unpacker->result->members.items[i].is_in_damaged |= member.damage != NULL;
     member_free(&member);
     return ok;
 }

@@ -9,7 +9,8 @@
 struct member {
     char *name; // a stream's is that of the input
     struct expansion bytes;
-    char *damage; // why it ends early, or NULL
+    char *damage;       // why it ends early, or NULL
+    bool is_in_damaged; // what held it did not unpack cleanly
 };
 
 struct unpacked {
@@ -27,7 +28,7 @@ void unpacked_destroy(struct unpacked *unpacked);
 static inline struct input member_input(const struct member *member)
 {
     return (struct input){member->name, member->bytes.data, member->bytes.size,
-                          member->bytes.mapping.data != NULL, member->damage != NULL};
+                          member->bytes.mapping.data != NULL, member->damage || member->is_in_damaged};
 }
 
 #endif

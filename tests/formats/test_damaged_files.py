@@ -99,6 +99,18 @@ def test_a_sample_that_is_cut_among_its_frames_is_broken(culprit):
         "Process Web Content 2 (70);Thread (71) Web Content 2;BROKEN;?!helper(int);vmlinux!do_syscall_64": 2}
 
 
+@pytest.mark.parametrize("middle", [b"\0\0\0 mid(int) (/a)\n\t30 main (/a)\n",
+                                    b"\t\xa5\xa5mid(int) (/a)\n\t30 main (/a)\n", b"\t20 mid(int)"])
+def test_a_damaged_frame_invents_no_caller(culprit, middle):
+    trace = write(culprit, "damaged", b"app 7/7 1.000000: 1000000 cpu-clock:\n\t10 leaf (/a)\n" + middle)
+    assert folded(culprit, trace) == {"Process app (7);Thread (7) app;BROKEN;a!leaf": 1}
+
+
+def test_a_damaged_heading_leaves_the_sample_before_it_whole(culprit):
+    trace = write(culprit, "damaged", b"app 7/7 1.000000: 1000000 cpu-clock:\n\t10 leaf (/a)\n\n\0\0 cpu-clock:\n")
+    assert folded(culprit, trace) == {"Process app (7);Thread (7) app;a!leaf": 1}
+
+
 def test_damage_to_a_perfview_frame_costs_only_its_name(culprit):
     trace = write(culprit, "damaged", XML.replace("app!main", "app\0main"))
     assert folded(culprit, trace) == {"?!?;app!Box<int>::get": 0.25, "?!?": 1, "outer;inner": 2}
@@ -115,6 +127,24 @@ def test_an_impossible_period_is_damage(culprit):
 def test_a_wrong_gzip_checksum_is_stated(culprit):
     total, message = top(culprit, gzip.compress(FOLDED.encode(), 0).replace(b"read 3", b"read 2"))
     assert total == 5.5 and "numbers may be wrong" in message
+
+
+def test_a_joined_gzip_stream_that_lost_its_start_is_stated_and_padding_is_not(culprit):
+    first, second = gzip.compress(b"a;b 1\n"), gzip.compress(b"a;c 9\n")
+    total, message = top(culprit, first + b"\0" + second[1:])
+    assert total == 1 and "is not gzip" in message
+    assert top(culprit, first + second + bytes(500)) == (10, "")
+
+
+def test_perf_data_in_a_damaged_gzip_is_read_to_its_first_damage_also_inside_a_tar(culprit):
+    content = bytearray(recording().file())
+    content[len(content) // 2:len(content) // 2 + 100] = bytes(100)
+    with tarfile.open(fileobj=(tar := io.BytesIO()), mode="w") as archive:
+        member = tarfile.TarInfo("perf.data")
+        member.size = len(content)
+        archive.addfile(member, io.BytesIO(content))
+    alone, inside = (top(culprit, gzip.compress(data)[:-8] + bytes(8))[0] for data in (content, tar.getvalue()))
+    assert 0 < inside == alone < top(culprit, bytes(content))[0]
 
 
 def test_a_zip_cut_between_its_members_is_truncated(culprit):

@@ -27,6 +27,7 @@ struct reader {
 
     struct script_heading heading; // of the sample in hand
     bool has_heading, lacks_callers;
+    bool follows_blank_line;
     ARRAY(struct script_frame) frames;
 };
 
@@ -236,7 +237,8 @@ static void read_comment(struct trace *trace, struct cursor line)
 // Frames come innermost first, so the sample in hand loses its callers if the line was one of its frames.
 static void skip_damaged_line(struct reader *reader, struct cursor line, const char *cause)
 {
-    reader->lacks_callers = span_starts_with(line, "\t");
+    bool has_lost_start = line.size && line.data[0] == '\0' && !reader->follows_blank_line;
+    reader->lacks_callers = span_starts_with(line, "\t") || (has_lost_start && reader->frames.count);
     finish_sample(reader);
     reader->lacks_callers = false;
     trace_count_loss(reader->trace, LOSS_RECORDS, cause, 1);
@@ -261,6 +263,8 @@ static void read_line(struct reader *reader, struct cursor line)
         read_comment(reader->trace, line);
     } else if (reader->has_heading && script_parse_frame(line, &frame)) {
         array_push(&reader->frames, frame);
+    } else if (reader->has_heading && span_starts_with(line, "\t") && script_ends_in_file(line)) {
+        skip_damaged_line(reader, line, "a frame has no address");
     } else if (span_trim(line).size && !(reader->has_heading && is_indented) &&
                !span_starts_with(line, RECORD_PREFIX)) {
         // What is indented under a sample is an extra, such as a source line. After anything else,
@@ -274,7 +278,9 @@ static void read_line(struct reader *reader, struct cursor line)
 // A frame ends in its file's name, in brackets, unless perf was told to leave that out.
 static bool may_be_cut(const struct input *input)
 {
-    return input_ends_within_line(input) && input->data[input->size - 1] != ')';
+    struct cursor text = cursor_over(input->data, input->size);
+    return input_ends_within_line(input) &&
+           !script_ends_in_file(span_part(text, span_whole_lines(text).size, text.size));
 }
 
 static bool has_file_names(const struct input *input)
@@ -293,7 +299,7 @@ static bool read_script(const struct read_request *request, struct trace *trace,
     trace->is_truncated |= is_cut;
     struct cursor in = is_cut ? span_whole_lines(text) : text;
     survey(&reader, in);
-    for (struct cursor line; text_next_line(&in, &line);)
+    for (struct cursor line; text_next_line(&in, &line); reader.follows_blank_line = !span_trim(line).size)
         read_line(&reader, line);
     if (is_cut)
         skip_damaged_line(&reader, span_part(text, in.size, text.size),

@@ -141,6 +141,12 @@ static struct cursor unless_unknown(struct cursor span)
     return span_equals(span, "[unknown]") || span_equals(span, "unknown") ? cursor_over(NULL, 0) : span;
 }
 
+bool script_ends_in_file(struct cursor line)
+{
+    line = span_trim(line);
+    return take_file(&line).size > 0;
+}
+
 bool script_parse_frame(struct cursor line, struct script_frame *out)
 {
     line = span_trim(line);

@@ -25,6 +25,8 @@ struct script_frame {
 
 bool script_parse_heading(struct cursor line, struct script_heading *out);
 bool script_parse_frame(struct cursor line, struct script_frame *out);
+// Whether it ends as a frame does: in " (FILE)".
+bool script_ends_in_file(struct cursor line);
 
 // The text of a sched:sched_switch event, as the kernel prints it or as perf's plugin does.
 bool script_parse_switch(struct cursor text, enum wait_reason *reason, int32_t *next_tid);

@@ -164,6 +164,9 @@ stack_id stacks_intern(struct recorder *recorder, struct raw_stack *raw)
 static bool name_late(struct recorder *recorder, struct unnamed_code *code)
 {
     struct jit_answer answer = ask_runtimes(recorder, code);
+    if (code->named_like && answer.location &&
+        !has_same_function(recorder->trace, code->named_like, answer.location))
+        return false; // late word of what was at the address before
     name_like(recorder->trace, code, answer.location);
     return is_final(answer);
 }

@@ -141,6 +141,13 @@ __noinline int mapping_find(struct capture *capture, uint64_t address)
     return mapping_look_up(capture, address);
 }
 
+static __always_inline bool kernel_counts_mapping_changes(void)
+{
+    struct mm_struct *mm = NULL;
+    return bpf_core_field_exists(mm->mm_lock_seq) ||
+           bpf_core_field_exists(((struct mm_struct___until_6_13 *)mm)->mm_lock_seq);
+}
+
 // A number that differs whenever the task's mappings may. Kernels that count changes to them let a
 // lookup serve later stacks too; on the others it serves one.
 static __always_inline uint64_t address_space_version(const struct capture *capture, struct task_struct *task,

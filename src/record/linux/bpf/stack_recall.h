@@ -35,11 +35,17 @@ static __always_inline uint64_t sealed_proof(const struct capture *capture, cons
                     capture->frames_hash);
 }
 
+// An interpreter's frames are not on the stack.
+static __always_inline bool may_recall(void)
+{
+    return kernel_counts_mapping_changes() && !interpreter_state_find();
+}
+
 // Keeps the walk that has just been made, and its `frames_hash`.
 __noinline int stack_remember(const struct capture *capture)
 {
     if (!capture || capture->user_frames == 0 || capture->end != UNWIND_WHOLE ||
-        capture->trail.count == TRAIL_LOST || interpreter_state_find())
+        capture->trail.count == TRAIL_LOST || !may_recall())
         return 0;
     struct known_walk *walk = known_walk_for(capture);
     if (!walk)
@@ -71,11 +77,10 @@ static long retrace_word(uint32_t index, struct retracing *retracing)
     return 0;
 }
 
-// Sets `frames_hash` and `end` as a walk would, but gives no frames. An interpreter's frames are not on the
-// stack, so its stacks are never recalled.
+// Sets `frames_hash` and `end` as a walk would, but gives no frames.
 __noinline int stack_recall(struct capture *capture)
 {
-    if (!capture || interpreter_state_find() || user_stack_begin(capture) != WALK_ALL)
+    if (!capture || !may_recall() || user_stack_begin(capture) != WALK_ALL)
         return false;
     const struct known_walk *walk = known_walk_for(capture);
     if (!walk || walk->trail.origin != capture->trail.origin)

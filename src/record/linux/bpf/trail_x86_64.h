@@ -29,7 +29,6 @@ static __always_inline uint64_t registers_frame_pointer(const struct unwind_regi
     return registers->value[UNWIND_RBP];
 }
 
-// Slots are told apart because on old kernels each numbers address spaces by itself.
 static __always_inline void trail_begin(struct capture *capture)
 {
     const struct unwind_registers *first = &capture->walk.registers;
@@ -37,8 +36,7 @@ static __always_inline void trail_begin(struct capture *capture)
     capture->first_sp = first->value[UNWIND_RSP];
     capture->first_bp = registers_frame_pointer(first);
     capture->bp_address = 0;
-    trail->origin =
-        hash_mix(hash_mix(hash_mix(capture->slot, capture->address_space), first->pc), capture->first_sp);
+    trail->origin = hash_mix(hash_mix(hash_mix(0, capture->address_space), first->pc), capture->first_sp);
     trail->proof = trail->origin;
     trail->count = trail->uses_first_bp = 0;
 }
