@@ -142,6 +142,29 @@ def test_node_jitdump_gives_lines(culprit, node, words, options):
 
 @pytest.mark.unsanitized
 @each_node
+@pytest.mark.parametrize("name", ["my app é/größe.js", "my app é/größe.mjs"])
+def test_node_lines_keep_their_file_whatever_its_name(culprit, node, name):
+    script = culprit.folder / name
+    script.parent.mkdir()
+    shutil.copy(PROGRAMS / "busy.js", script)
+    culprit("record", "--", node, "--perf-prof", script, "0.3")
+    assert culprit.sql(FILE, "select distinct module, file from cpu where function = 'hot'") == [
+        {"module": script.name, "file": str(script)}]
+    assert costliest_line(culprit, f"{script.name}!hot") == line_number(script, "% 1000003;")
+
+
+@each_node
+def test_node_leaves_no_file_when_it_moves_starts_a_worker_and_is_killed(culprit, node):
+    (culprit.folder / "sub").mkdir()
+    script = ("console.log(process.pid); process.chdir('sub');"
+              "new (require('worker_threads').Worker)('console.log(\"working\"); setInterval(Date, 1)', {eval: true})")
+    printed = culprit("record", "--duration", "1.5s", "--kill", "--", node, "-e", script).stdout.split()
+    assert printed[1] == "working"
+    assert not Path(f"/tmp/perf-{printed[0]}.map").exists() and not list(culprit.folder.rglob("*.log"))
+
+
+@pytest.mark.unsanitized
+@each_node
 def test_node_that_still_holds_its_jitdump_back_has_names_and_a_warning(culprit, node):
     culprit("record", "--duration", "1s", "--", node, PROGRAMS / "busy.js", "1.5", env={"NODE_OPTIONS": "--perf-prof"})
     stacks = Stacks(culprit)

@@ -41,6 +41,8 @@ TEST(each_runtimes_names_are_tidied)
     static const char *const cases[][2] = {
         {"JS:*parse /app/a.js:3:9", "a.js!parse /app/a.js:3"},
         {"LazyCompile:~get size file:///my app/b.mjs:4", "b.mjs!get size /my app/b.mjs:4"},
+        {"JS:*f file:///my%20app/gr%C3%B6%3a%z.mjs:4:1", "grö:%z.mjs!f /my app/grö:%z.mjs:4"},
+        {"JS:*f /100%20.js:4:1", "100%20.js!f /100%20.js:4"},
         {"JS:^ node:internal/timers:12:1", "node.js!(anonymous:12) node:internal/timers:12"},
         {"JS:o*'open /a.js:1:1", "a.js!open /a.js:1"},
         {"Builtin:ArrayPush", "jit!Builtin:ArrayPush :0"},

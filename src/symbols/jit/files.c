@@ -3,6 +3,7 @@
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "symbols/jit/name.h"
+#include "symbols/jit/v8_lines.h"
 #include "symbols/naming.h"
 #include "symbols/sorted.h"
 #include "symbols/text_fields.h"
@@ -17,10 +18,6 @@ enum {
     RECORD_LOAD = 0,
     RECORD_MOVE = 1,
     RECORD_LINES = 2,
-    RECORD_ALIGNMENT = 8,
-    LINE_OFFSET_MAX = 1 << 24,
-    SPOILT_NAME_SIZE = 16,
-    V8_LINE_BIAS = 0x40, // it allows for the ELF header that `perf inject` puts before the code
 };
 
 size_t perf_map_read(struct jit_code *code, const void *text, size_t size, int64_t since, bool is_final)
@@ -46,30 +43,6 @@ bool jitdump_detect(const void *data, size_t size)
     return cursor_u32(&in) == DUMP_MAGIC;
 }
 
-static bool follows_line(struct cursor rest, uint64_t code_address, bool is_last)
-{
-    return is_last ? cursor_left(&rest) < RECORD_ALIGNMENT
-                   : cursor_u64(&rest) - code_address < LINE_OFFSET_MAX;
-}
-
-// Node 20 writes a file's name after freeing it, so the first bytes are the allocator's, with NULs among
-// them. Moves past such a name, and returns what is left of it. NULL if the name is sound.
-static const char *take_spoilt_name(struct cursor *in, uint64_t code_address, bool is_last,
-                                    bool follows_spoilt)
-{
-    struct cursor rest = *in;
-    if (strlen(cursor_string(&rest)) >= SPOILT_NAME_SIZE ||
-        (follows_line(rest, code_address, is_last) && !(is_last && follows_spoilt)))
-        return NULL;
-    size_t sound_part = in->pos + SPOILT_NAME_SIZE;
-    while (!rest.failed && rest.pos <= sound_part && !follows_line(rest, code_address, is_last))
-        cursor_string(&rest);
-    if (rest.failed || !follows_line(rest, code_address, is_last))
-        return NULL;
-    *in = rest;
-    return rest.pos > sound_part ? (const char *)in->data + sound_part : "";
-}
-
 // They come just before the code that they describe.
 static void read_lines(struct jitdump_reader *reader, struct jit_code *code, struct cursor in)
 {
@@ -81,7 +54,7 @@ static void read_lines(struct jitdump_reader *reader, struct jit_code *code, str
         line.line = cursor_u32(&in);
         cursor_skip(&in, sizeof(uint32_t)); // column
         const char *file_end =
-            take_spoilt_name(&in, reader->lines_address, left == 1, line.has_only_file_end);
+            v8_take_spoilt_name(&in, reader->lines_address, left == 1, line.has_only_file_end);
         const char *file = file_end ? file_end : cursor_string(&in);
         if (in.failed)
             break;
@@ -93,22 +66,15 @@ static void read_lines(struct jitdump_reader *reader, struct jit_code *code, str
 }
 
 static void attach_lines(const struct jitdump_reader *reader, struct jit_code *code,
-                         struct jit_function *function, uint64_t bias)
+                         struct jit_function *function, bool is_from_v8)
 {
     function->first_line = reader->first_line;
     function->line_count = (uint32_t)code->lines.count - reader->first_line;
     if (function->line_count == 0)
         return;
     struct jit_line *lines = &code->lines.items[function->first_line];
-    const char *own_file = string_pool_text(&code->strings, function->file);
-    for (struct jit_line *line = lines; line < lines + function->line_count; line++) {
-        line->start -= MIN(bias, line->start);
-        if (!line->has_only_file_end)
-            continue;
-        if (!text_ends_with(own_file, string_pool_text(&code->strings, line->file)))
-            line->line = function->line; // inlined from a file that cannot be told
-        line->file = function->file;
-    }
+    for (size_t i = 0; is_from_v8 && i < function->line_count; i++)
+        v8_mend_line(code, function, &lines[i]);
     sorted_sort(lines, function->line_count, sizeof *lines);
 }
 
@@ -124,7 +90,7 @@ static void read_load(struct jitdump_reader *reader, struct jit_code *code, stru
     if (function)
         function->is_from_dump = true;
     if (function && reader->lines_address && reader->lines_address == start)
-        attach_lines(reader, code, function, jit_name_is_javascript(name) ? V8_LINE_BIAS : 0);
+        attach_lines(reader, code, function, jit_name_is_javascript(name));
     reader->lines_address = 0;
 }
 

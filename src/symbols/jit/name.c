@@ -1,12 +1,14 @@
 #include "symbols/jit/name.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/text.h"
 
 enum {
     NAME_SIZE_MAX = 4096,
-    DECIMAL = 10
+    DECIMAL = 10,
+    HEX = 16,
 };
 
 // Each parser cuts up a copy of the name, and leaves it alone if the name is not of its kind.
@@ -54,6 +56,28 @@ static char *space_before_script(char *text)
     return strrchr(text, ' ');
 }
 
+void jit_name_unescape(char *text)
+{
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (in[0] == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2])) {
+            *out++ = (char)strtoul((char[]){in[1], in[2], '\0'}, NULL, HEX);
+            in += 2;
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
+}
+
+char *jit_name_script_path(char *script)
+{
+    if (!text_starts_with(script, "file://"))
+        return script;
+    jit_name_unescape(script);
+    return script + strlen("file://");
+}
+
 static bool parse_javascript(char *text, struct parts *parts)
 {
     size_t prefix = javascript_prefix_size(text, strlen(text));
@@ -68,11 +92,11 @@ static bool parse_javascript(char *text, struct parts *parts)
     parts->function = function;
     if (space) {
         *space = '\0';
-        char *script = space + 1 + (text_starts_with(space + 1, "file://") ? strlen("file://") : 0);
+        char *script = space + 1;
         uint32_t column = cut_number(script);
         uint32_t line = cut_number(script);
         parts->line = line ? line : column;
-        parts->file = script;
+        parts->file = script = jit_name_script_path(script);
         if (*script)
             parts->module = text_starts_with(script, "node:") ? "node.js" : text_base_name(script);
     }

@@ -17,4 +17,8 @@ void jit_name_parse(struct cursor name, struct string_pool *strings, struct jit_
 // Whether V8 wrote it, for a JavaScript function.
 bool jit_name_is_javascript(struct cursor name);
 
+// An ES module is named by a URL. Both work in place.
+char *jit_name_script_path(char *script);
+void jit_name_unescape(char *text);
+
 #endif

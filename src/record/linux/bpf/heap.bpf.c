@@ -124,6 +124,7 @@ int on_entry(struct pt_regs *registers)
     struct task_struct *task = bpf_get_current_task_btf();
     if (!task_is_target(task) || task_is_recorder(task))
         return 0;
+    probe_hit_note(task, registers);
     uint32_t function = bpf_get_attach_cookie(registers);
     if (function == HEAP_FREE) {
         if (forget(PT_REGS_PARM1(registers)))

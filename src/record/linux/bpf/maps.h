@@ -14,6 +14,7 @@ enum {
     TRAIL_WORDS = 112,
     MAPLE_NODE_WORDS = 32,
     RULE_CACHE_BITS = 14,
+    PROBE_HIT_BITS = 11,
     INTERPRETED_PROCESSES_MAX = 4096,
 };
 
@@ -50,6 +51,7 @@ struct capture {
     uint32_t end;             // enum unwind_end; UNWIND_CONTINUE if the recorder must finish
     uint32_t current_mapping; // indexes `mappings`, as does the next
     uint32_t oldest_mapping;
+    uint32_t is_in_user_code; // a sample interrupted it there
     uint64_t mm;
     uint64_t address_space; // changes whenever the process's mappings may have
     uint64_t frames_hash;
@@ -137,6 +139,19 @@ struct {
     __type(key, uint32_t); // pid
     __type(value, struct interpreter_state);
 } shared_runtimes SEC(".maps");
+
+// See probe_trap_x86_64.h.
+struct probe_hit {
+    uint64_t place;
+    uint64_t stack_pointer;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1 << PROBE_HIT_BITS);
+    __type(key, uint32_t);
+    __type(value, struct probe_hit);
+} shared_hits SEC(".maps");
 
 // Never NULL, but the verifier wants it checked.
 static __always_inline struct settings *settings_get(void)

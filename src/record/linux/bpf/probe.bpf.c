@@ -59,6 +59,7 @@ int on_site(struct pt_regs *registers)
     struct task_struct *task = bpf_get_current_task_btf();
     if (!task_is_target(task) || task_is_recorder(task))
         return 0;
+    probe_hit_note(task, registers);
     union probe_cookie cookie = {bpf_get_attach_cookie(registers)};
     struct probe_event event;
     __builtin_memset(&event, 0, sizeof event);

@@ -50,6 +50,7 @@ static __always_inline struct capture *capture_acquire(void)
         struct capture *capture = bpf_map_lookup_elem(&shared_captures, &key);
         if (capture && __sync_lock_test_and_set(&capture->busy, 1) == 0) {
             capture->slot = key;
+            capture->is_in_user_code = false;
             OPAQUE(capture);
             return capture;
         }
@@ -180,6 +181,7 @@ static __always_inline bool event_send(void *ctx, struct event_header *event, ui
     if (flags & (EVENT_USER_STACK | EVENT_KERNEL_STACK)) {
         struct capture *capture = capture_acquire();
         if (capture) {
+            capture->is_in_user_code = (flags & EVENT_SAMPLED) && !(flags & EVENT_KERNEL_STACK);
             sent = event_write(event, size, capture, capture_take(ctx, capture, event));
             capture->busy = 0;
         }

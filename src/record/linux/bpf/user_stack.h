@@ -5,6 +5,7 @@
 #define CULPRIT_RECORD_LINUX_BPF_USER_STACK_H
 
 #include "record/linux/bpf/mappings.h"
+#include "record/linux/bpf/probe_trap_x86_64.h"
 #include "record/linux/bpf/registers_x86_64.h"
 #include "record/linux/bpf/trail_x86_64.h"
 #include "unwind/step_x86_64.h"
@@ -216,29 +217,6 @@ __noinline int stack_memory_send(struct capture *capture)
     return 0;
 }
 
-struct uprobe_task {
-    unsigned long vaddr;
-    struct uprobe *active_uprobe;
-    unsigned long xol_vaddr;
-} KERNEL_TYPE;
-
-struct task_struct___uprobes {
-    struct uprobe_task *utask;
-} KERNEL_TYPE;
-
-// The kernel single-steps a copy of a probed instruction, on a page that has no unwind rules.
-static __always_inline void leave_probe_copy(struct task_struct *current, struct unwind_registers *registers)
-{
-    const uint64_t longest_instruction = 15;
-    struct task_struct___uprobes *task = (void *)current;
-    struct uprobe_task *probed = bpf_core_field_exists(task->utask) ? task->utask : NULL;
-    if (!probed || !BPF_CORE_READ(probed, active_uprobe))
-        return;
-    uint64_t progress = registers->pc - BPF_CORE_READ(probed, xol_vaddr);
-    if (progress <= longest_instruction)
-        registers->pc = BPF_CORE_READ(probed, vaddr) + progress;
-}
-
 enum walk_start {
     WALK_NOTHING, // the task has no user stack just now
     WALK_FIRST_FRAME,
@@ -255,9 +233,12 @@ __noinline int user_stack_begin(struct capture *capture)
     capture->mm = (uint64_t)task->mm;
     if (!capture->mm || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
         return WALK_NOTHING;
-    bool supported = registers_load(&capture->walk.registers, (struct pt_regs *)bpf_task_pt_regs(task));
+    const struct pt_regs *saved = (struct pt_regs *)bpf_task_pt_regs(task);
+    bool supported = registers_load(&capture->walk.registers, saved);
     if (capture->walk.registers.pc == 0) // a worker that the kernel runs inside the process
         return WALK_NOTHING;
+    if (!capture->is_in_user_code && !registers_are_in_call(saved))
+        probe_trap_undo(&capture->walk.registers);
     leave_probe_copy(task, &capture->walk.registers);
     capture->address_space = address_space_version(capture, task, settings);
     capture->walk.start_stack = task->mm->start_stack;

@@ -198,7 +198,7 @@ void dotnet_forget(struct source *source, struct guest *guest, bool we_asked, in
         source_warn(source, ".NET methods have no names: start the program with DOTNET_PerfMapEnabled=1");
     if (dotnet->we_turned_list_on)
         dotnet_set_perf_map(guest, dotnet->socket, false);
-    if (dotnet->we_turned_list_on || (we_asked && guest->process->has_exited))
+    if (dotnet->we_turned_list_on || (we_asked && guest_is_ending(guest, source)))
         jit_files_remove(guest, true);
     map_free(&dotnet->threads);
     free(dotnet->socket);

@@ -178,3 +178,10 @@ bool mapping_bias(const struct mapping *mapping, uint64_t *out)
     }
     return false;
 }
+
+bool guest_is_ending(const struct guest *guest, const struct source *source)
+{
+    const struct launch *launch = source_launch(source);
+    return guest->process->has_exited ||
+           (source->options->kill && launch && launch->pid == guest->process->pid);
+}

@@ -57,4 +57,7 @@ void launch_add_words(struct launch *launch, const char *name, const char *words
 // What to add to an address in a mapped ELF file to get its place in the process.
 bool mapping_bias(const struct mapping *mapping, uint64_t *out);
 
+// Whether it has exited, or is a command that --kill is about to end.
+bool guest_is_ending(const struct guest *guest, const struct source *source);
+
 #endif

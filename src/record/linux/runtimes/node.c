@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -10,8 +11,13 @@
 // Without the second, all interpreted functions share one piece of code.
 #define NODE_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
 
+enum {
+    FOLDERS_MAX = 16
+};
+
 struct node {
-    int first_folder;           // where it was started
+    ARRAY(int) folders; // where it was as each thread began
+    struct map folder_ids;
     bool wants_logs, wants_map; // by flags of its own
 };
 
@@ -29,16 +35,36 @@ bool node_prepare(struct launch *launch)
     return true;
 }
 
+static void note_folder(struct node *node, const char *path)
+{
+    int folder = node->folders.count < FOLDERS_MAX ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
+        return;
+    struct stat status = {0};
+    fstat(folder, &status);
+    if ((*map_slot(&node->folder_ids, hash_combine(status.st_dev, status.st_ino)))++ == 0)
+        array_push(&node->folders, folder);
+    else
+        close(folder);
+}
+
+void node_thread_started(struct guest *guest)
+{
+    if (!guest->node)
+        return;
+    char *path = xformat("/proc/%u/cwd", procfs_live_thread(guest->process->pid));
+    note_folder(guest->node, path);
+    free(path);
+}
+
 void node_found(struct guest *guest)
 {
     if (guest->node)
         return;
     struct buffer arguments = {0};
-    char *path = xformat("/proc/%u/cwd", procfs_live_thread(guest->process->pid));
     guest->node = xcalloc(1, sizeof *guest->node);
-    guest->node->first_folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (guest->node->first_folder < 0)
-        guest->node->first_folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    node_thread_started(guest);
+    note_folder(guest->node, "."); // it may have moved on, or ended, by now
     if (procfs_read_process(&arguments, guest->process->pid, "cmdline")) {
         for (struct cursor in = cursor_over(arguments.data, arguments.size); cursor_left(&in);) {
             const char *word = cursor_string(&in);
@@ -50,7 +76,6 @@ void node_found(struct guest *guest)
     if (options && (!text_starts_with(options, NODE_FLAGS) || asks_for_map(options + strlen(NODE_FLAGS))))
         guest->node->wants_map = true;
     free(options);
-    free(path);
     buffer_free(&arguments);
 }
 
@@ -76,13 +101,17 @@ void node_forget(struct source *source, struct guest *guest, bool we_asked)
                     "node was still holding back the end of its jitdump file, so the functions that it "
                     "compiled last have only their first line; record until it exits");
     bool map_is_ours = we_asked && !guest->node->wants_map;
-    if (map_is_ours && guest->process->has_exited)
+    if (map_is_ours && guest_is_ending(guest, source))
         jit_files_remove(guest, false);
-    DIR *folder = fdopendir(guest->node->first_folder);
-    if (folder && map_is_ours && !guest->node->wants_logs)
-        remove_logs(guest, folder);
-    if (folder)
-        closedir(folder);
+    ARRAY_EACH (fd, &guest->node->folders) {
+        DIR *folder = fdopendir(*fd);
+        if (folder && map_is_ours && !guest->node->wants_logs)
+            remove_logs(guest, folder);
+        if (folder)
+            closedir(folder);
+    }
+    array_free(&guest->node->folders);
+    map_free(&guest->node->folder_ids);
     free(guest->node);
     guest->node = NULL;
 }

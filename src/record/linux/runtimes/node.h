@@ -8,6 +8,7 @@
 bool node_prepare(struct launch *launch);
 
 void node_found(struct guest *guest);
+void node_thread_started(struct guest *guest);
 // With `we_asked`, removes the files of a process that has ended.
 void node_forget(struct source *source, struct guest *guest, bool we_asked);
 

@@ -112,6 +112,12 @@ static void code_mapped(struct source *source, struct recorded_process *process,
         dotnet_found(source, guest_for(source, process));
 }
 
+static void thread_started(struct guest *guest, struct recorded_thread *thread)
+{
+    node_thread_started(guest);
+    dotnet_thread_started(guest, thread);
+}
+
 static void task_changed(struct source *source, const struct task_change *change)
 {
     struct guest *guest = find_guest(source, change->process);
@@ -119,7 +125,7 @@ static void task_changed(struct source *source, const struct task_change *change
     if (change->kind == TASK_MAPPED)
         code_mapped(source, change->process, change->mapping);
     else if (change->kind == TASK_STARTED && change->thread && guest)
-        dotnet_thread_started(guest, change->thread);
+        thread_started(guest, change->thread);
     else if (change->kind == TASK_STARTED && !change->thread && parent && parent->python)
         python_inherit(source, guest_for(source, change->process), parent);
     else if (change->kind == TASK_EXECUTED || (change->kind == TASK_FORGOTTEN && !change->thread))
