@@ -40,8 +40,9 @@ static void begin_recording(struct trace_loader *loader, const int64_t *header)
         trace->start_unix_ns = start ? start + begin : 0;
         loader->time_shift = -begin;
     }
-    loader->has_recording = true;
     loader->recording_id = (uint64_t)header[SEGMENT_RECORDING];
+    trace->stored.recording_id = loader->has_recording ? 0 : loader->recording_id;
+    loader->has_recording = true;
 }
 
 static bool begin_segment(struct trace_loader *loader)
@@ -154,6 +155,8 @@ bool trace_file_read(const uint8_t *data, size_t size, struct trace *trace, stru
 {
     struct trace_loader *loader = trace_loader_create(trace);
     loader->segments.copies_rows = false;
+    trace->stored.data = data;
+    trace->stored.size = size;
     bool ok = load_file(loader, cursor_over(data, size), err);
     trace_loader_destroy(loader);
     return ok;

@@ -140,6 +140,14 @@ def test_a_ring_keeps_a_leak_that_is_older_than_it(culprit, allocate):
     assert culprit.sql(FILE, "select count(*) n from heap where function = 'decoy'") == [{"n": 0}]
 
 
+def test_dated_files_merge_into_one_recording_again(culprit, allocate):
+    culprit(*EXACT, "--rotate-every", "1s", "-o", "part.culprit", "--", "sh", "-c", f"sleep 2.5 | {allocate} leak wait")
+    parts = sorted(culprit.folder.glob("part-*.culprit"), reverse=True)
+    culprit("merge", *parts, "-o", FILE)
+    assert len(parts) > 1 and leak_is_in(culprit, FILE)
+    assert len(culprit.sql(FILE, "select distinct pid, start_ms from processes")) == 3
+
+
 def test_a_program_that_overwrites_its_ring_spoils_only_its_own_records(culprit, compile_program, allocate):
     scribble = compile_program("tests/memory/programs/scribble.c", "-fno-strict-aliasing", "-I", ROOT / "src")
     done = culprit(*EXACT, "--", "sh", "-c", f"{scribble}; {allocate} leak")
@@ -191,6 +199,23 @@ def test_a_running_process_is_probed(culprit, piped, compile_program, flags):
     record_running(culprit, piped, compile_program(ALLOCATE, *flags), ["leak", "entries"], "--profile", "heap-exact")
     check_exact_leak(culprit, FILE)
     check_every_entry(culprit, FILE)
+
+
+@needs_root
+@pytest.mark.parametrize("way", ["exit", "exec"])
+def test_a_running_process_that_outlives_its_first_thread_fails_the_recording(culprit, piped, compile_program, way):
+    program = compile_program("tests/memory/programs/first_thread.c")
+    record_running(culprit, piped, program, [way], "--profile", "heap-exact", status=1)
+    assert "probes stopped early" in culprit("info", FILE).stderr
+
+
+@needs_root
+def test_other_stacks_pass_through_the_probed_allocator(culprit, piped, allocate):
+    record_running(culprit, piped, allocate, ["leak"], "--profile", "cpu,heap,memory", "--interval", "0.25ms")
+    rows = culprit.sql(FILE, "select stack from memory where stack like '%malloc%'")
+    assert rows and all(row["stack"].startswith("allocate!_start;") for row in rows)
+    [row] = culprit.sql(FILE, "select count(*) n, avg(stack like 'allocate!_start;%') whole from cpu")
+    assert row["n"] > 100 and row["whole"] > 0.9
 
 
 @needs_root

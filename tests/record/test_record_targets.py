@@ -33,6 +33,23 @@ def test_a_pid_brings_its_later_threads_and_no_bystander(culprit, server):
     assert time_under(stacks(culprit), "tasks!run_worker") == pytest.approx(120, rel=0.25)
 
 
+def test_a_pid_is_recorded_until_its_children_have_exited(culprit, spawn, split):
+    shell = spawn("sh", "-c", f"read line; {split} 0.4 &", stdin=subprocess.PIPE)
+    recorder = start_recording(culprit, "--pid", shell.pid)
+    shell.stdin.close()
+    assert recorder.wait(60) == 0
+    assert time_under(stacks(culprit), "split!main") > 300
+
+
+def test_a_process_that_a_timer_interrupted_to_wake_the_target_is_not_listed(culprit, spawn):
+    pinned = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    spawn(*pinned, "dd", "if=/dev/zero", "of=/dev/null", "bs=1")
+    culprit("record", "--profile", "waits", "--", *pinned, "/usr/bin/python3", "-c",
+            "import time\nfor _ in range(300): time.sleep(0.001)")
+    assert culprit.sql(FILE, "select count(*) n from waits")[0]["n"] >= 300
+    assert "dd" not in [row["process"] for row in culprit.sql(FILE, "select * from processes")]
+
+
 def test_a_name_brings_later_processes_of_that_name(culprit, server, tasks):
     program = shutil.copy(tasks, culprit.folder / f"named{os.getpid()}-with-a-long-tail")
     first = server(program=program, ms=50)

@@ -55,11 +55,13 @@ static void handle_core_event(struct recorder *recorder, const struct event_head
 
 static void handle_source_event(struct recorder *recorder, const struct event_header *event)
 {
-    if (event->flags & EVENT_UNFINISHED)
-        stacks_answer(recorder, event);
+    // Only the source can tell whether a process that is not known yet is any of our business.
+    bool is_answered = !(event->flags & EVENT_UNFINISHED) || stacks_answer(recorder, event);
     struct source *source = &recorder->sources.items[event->source - 1];
     if (source->type->handle && recorder->phase >= PHASE_RECORDING)
         source->type->handle(source, event);
+    if (!is_answered)
+        stacks_answer(recorder, event);
 }
 
 bool recorder_handle_event(void *context, const struct event_header *event)

@@ -193,12 +193,18 @@ uint32_t procfs_later_thread(uint32_t pid)
     return found;
 }
 
+bool procfs_has_program(uint32_t tid)
+{
+    char *path = xformat("/proc/%u/exe", tid);
+    char first;
+    bool has_program = readlink(path, &first, sizeof first) >= 0;
+    free(path);
+    return has_program;
+}
+
 uint32_t procfs_live_thread(uint32_t pid)
 {
-    char *path = xformat("/proc/%u/exe", pid);
-    char first;
-    uint32_t tid = readlink(path, &first, sizeof first) < 0 ? procfs_later_thread(pid) : 0;
-    free(path);
+    uint32_t tid = procfs_has_program(pid) ? 0 : procfs_later_thread(pid);
     return tid ? tid : pid;
 }
 

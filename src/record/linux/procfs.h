@@ -46,6 +46,8 @@ uint32_t procfs_later_thread(uint32_t pid);
 
 // The thread by which to reach a process's memory, files and folders: `pid`, or else a later one.
 uint32_t procfs_live_thread(uint32_t pid);
+// False of a thread that is exiting, from before it frees its memory.
+bool procfs_has_program(uint32_t tid);
 
 // As procfs_read, for a file about a process's memory that is empty once its first thread has exited.
 bool procfs_read_process(struct buffer *out, uint32_t pid, const char *name);

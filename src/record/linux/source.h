@@ -143,6 +143,9 @@ thread_id source_thread(struct source *source, uint32_t pid, uint32_t tid);
 
 // The event's stack; 0 if it has none. Call it during `handle`, and at most once.
 stack_id source_stack(struct source *source, const struct event_header *event);
+// Only its kernel frames, as if they were `task`'s. The event's own process is not looked at.
+stack_id source_kernel_stack(struct source *source, const struct event_header *event,
+                             struct task_moment task);
 // Sets EVENT_TIME, EVENT_THREAD and EVENT_STACK from the event.
 void source_begin_row(struct source *source, const struct event_header *event, int64_t *row);
 // The stack of a sample whose event was set up by source_watch_stacks.

@@ -67,6 +67,7 @@ void stacks_free(struct stacks *stacks);
 // walk.c
 void stacks_take_piece(struct stacks *stacks, const struct stack_piece_event *piece);
 // Gives BPF the rules that it lacked for this event, whether or not a source wants the stack.
-void stacks_answer(struct recorder *recorder, const struct event_header *event);
+// False if the event's process is not known.
+bool stacks_answer(struct recorder *recorder, const struct event_header *event);
 
 #endif

@@ -366,12 +366,7 @@ bool target_has_ended(struct recorder *recorder, bool is_patient)
     }
     if (options->process)
         return !is_patient && recorder->tasks.live_targets == 0;
-    ARRAY_EACH (pid, &recorder->target.pids) {
-        const struct recorded_process *process = tasks_find_process(&recorder->tasks, *pid);
-        if (process && !process->has_exited)
-            return false;
-    }
-    return options->pids.count > 0;
+    return options->pids.count > 0 && recorder->tasks.live_targets == 0;
 }
 
 char *target_describe(const struct record_options *options)

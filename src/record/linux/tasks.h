@@ -22,6 +22,7 @@ struct recorded_process {
     bool is_target;       // false for a bystander, such as a waker
     bool is_borrowing;    // its mappings are its parent's, and not yet in `modules`
     bool exec_is_pending; // its mappings were cleared for an exec that is yet to be reported
+    bool is_probed_alone; // it has uprobes that belong to its first thread
     uint64_t start_stack; // 0 if it is not known
     int64_t next_scan;    // its mappings are not read again before this time
     size_t threads, live_threads;

@@ -21,13 +21,12 @@ void uprobes_each_function(const struct code_file *file, uprobe_function_visitor
     function_table_free(&table);
 }
 
-bool uprobes_check_process(int pid, struct error *err)
+bool uprobes_claim_process(const struct source *source, uint32_t pid, struct error *err)
 {
-    return pid == UPROBE_EVERY_PROCESS || procfs_live_thread((uint32_t)pid) == (uint32_t)pid ||
-           error_set(err,
-                     "the first thread of process %d has exited, and without it the kernel cannot probe that "
-                     "process alone; use --all",
-                     pid);
+    if (procfs_live_thread(pid) != pid)
+        return error_set(err, NO_FIRST_THREAD, pid);
+    tasks_find_process(source_tasks(source), pid)->is_probed_alone = true;
+    return true;
 }
 
 bool uprobes_attach(bpf_links *links, const struct bpf_program *program, struct uprobe_place place,

@@ -6,6 +6,7 @@
 
 #include "record/linux/bpf_links.h"
 #include "record/linux/code_files.h"
+#include "record/linux/source.h"
 
 // Visits each function of the file's own symbol tables: every alias, perhaps twice, under its mangled name.
 // The name lasts as long as the file. For demangled names and debug files, see elf_symbols_each_function.
@@ -24,8 +25,13 @@ struct uprobe_place {
     uint64_t cookie; // for bpf_get_attach_cookie
 };
 
-// Fails where a probe would be set without complaint, and never fire.
-bool uprobes_check_process(int pid, struct error *err);
+#define NO_FIRST_THREAD                                                                                      \
+    "the first thread of process %u has exited, and without it the kernel cannot probe that process alone; " \
+    "use --all"
+
+// Call it before probing a known process alone. It fails where a probe would be set without complaint, and
+// never fire; sources/first_thread.c fails the recording if that comes about later.
+bool uprobes_claim_process(const struct source *source, uint32_t pid, struct error *err);
 // `program` has the section "uprobe". A process that has ended is no failure.
 bool uprobes_attach(bpf_links *links, const struct bpf_program *program, struct uprobe_place place,
                     struct error *err);

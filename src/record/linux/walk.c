@@ -109,12 +109,9 @@ void stacks_take_piece(struct stacks *stacks, const struct stack_piece_event *pi
     memcpy(held_piece(stacks, &piece->header, piece->place), piece->bytes, sizeof piece->bytes);
 }
 
-void stacks_answer(struct recorder *recorder, const struct event_header *event)
+static void answer(struct recorder *recorder, struct recorded_process *process,
+                   const struct unfinished_stack *unfinished)
 {
-    const struct unfinished_stack *unfinished = split_event(event).unfinished;
-    if (!unfinished || unfinished->file.inode == 0)
-        return;
-    struct recorded_process *process = tasks_thread(&recorder->tasks, event->pid, event->tid)->process;
     uint64_t address = unwind_lookup_pc(&unfinished->registers);
     const struct mapping *mapping = find_mapping(recorder, process, address);
     if (mapping && mapping->file && rules_answer(&recorder->rules, mapping->file, &unfinished->file))
@@ -123,6 +120,15 @@ void stacks_answer(struct recorder *recorder, const struct event_header *event)
     mapping = mappings_find(process, address);
     if (mapping && mapping->file)
         rules_answer(&recorder->rules, mapping->file, &unfinished->file);
+}
+
+bool stacks_answer(struct recorder *recorder, const struct event_header *event)
+{
+    const struct unfinished_stack *unfinished = split_event(event).unfinished;
+    struct recorded_process *process = tasks_find_process(&recorder->tasks, event->pid);
+    if (process && unfinished && unfinished->file.inode != 0)
+        answer(recorder, process, unfinished);
+    return process != NULL;
 }
 
 static void finish_walk(struct recorder *recorder, struct raw_stack *raw, const struct event_header *event,
@@ -189,6 +195,13 @@ stack_id source_stack(struct source *source, const struct event_header *event)
     if (event->interpreter_words > 0)
         splice(recorder, raw, parts.interpreter, event->interpreter_words);
     return stacks_intern(recorder, raw);
+}
+
+stack_id source_kernel_stack(struct source *source, const struct event_header *event, struct task_moment task)
+{
+    struct raw_stack *raw = stacks_begin(source->recorder, task);
+    take_kernel_frames(source->recorder, raw, event, split_event(event).kernel);
+    return stacks_intern(source->recorder, raw);
 }
 
 void source_watch_stacks(const struct source *source, struct perf_event_attr *attr)

@@ -54,6 +54,7 @@ struct capture {
     uint32_t is_in_user_code; // a sample interrupted it there
     uint64_t mm;
     uint64_t address_space; // changes whenever the process's mappings may have
+    uint64_t trampoline;    // of return probes, or 0
     uint64_t frames_hash;
     uint64_t first_sp, first_bp;
     uint64_t bp_address; // where the walk's frame pointer was read, or 0 while it is the first

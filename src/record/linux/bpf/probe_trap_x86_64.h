@@ -6,7 +6,32 @@
 #include "record/linux/bpf/maps.h"
 #include "record/linux/bpf/registers_x86_64.h"
 
+enum {
+    NESTED_RETURNS_MAX = 8,
+    // From Linux 6.11 the trampoline pushes three registers, makes a system call, pops two and returns.
+    TRAMPOLINE_SIZE = 17,
+    TRAMPOLINE_PUSHES = 3 * UNWIND_WORD,
+    TRAMPOLINE_AFTER_CALL = 13,
+};
+
+struct return_instance {
+    unsigned long stack; // where the return address was
+    unsigned long orig_ret_vaddr;
+    struct return_instance *next;
+} KERNEL_TYPE;
+
+struct xol_area {
+    unsigned long vaddr;
+} KERNEL_TYPE;
+
+struct mm_struct___uprobes {
+    struct uprobes_state {
+        struct xol_area *xol_area;
+    } KERNEL_TYPE uprobes_state;
+} KERNEL_TYPE;
+
 struct uprobe_task {
+    struct return_instance *return_instances;
     unsigned long vaddr;
     unsigned long xol_vaddr; // 0 between steps
 } KERNEL_TYPE;
@@ -56,17 +81,58 @@ __noinline int probe_trap_undo(struct unwind_registers *registers)
     return 0;
 }
 
+// NULL unless the task has met a probe.
+static __always_inline struct uprobe_task *probed_task(struct task_struct *current)
+{
+    struct task_struct___uprobes *task = (void *)current;
+    return bpf_core_field_exists(task->utask) ? task->utask : NULL;
+}
+
 // The kernel single-steps a copy of a probed instruction, on a page that has no unwind rules.
-static __always_inline void leave_probe_copy(struct task_struct *current, struct unwind_registers *registers)
+static __always_inline void leave_probe_copy(struct uprobe_task *probed, struct unwind_registers *registers)
 {
     const uint64_t longest_instruction = 15;
-    struct task_struct___uprobes *task = (void *)current;
-    struct uprobe_task *probed = bpf_core_field_exists(task->utask) ? task->utask : NULL;
-    if (!probed)
-        return;
-    uint64_t progress = registers->pc - BPF_CORE_READ(probed, xol_vaddr);
+    uint64_t progress = registers->pc - probed->xol_vaddr;
     if (progress <= longest_instruction)
-        registers->pc = BPF_CORE_READ(probed, vaddr) + progress;
+        registers->pc = probed->vaddr + progress;
+}
+
+// What a return probe puts in place of a return address.
+static __always_inline uint64_t probe_trampoline(struct task_struct *task)
+{
+    struct mm_struct___uprobes *mm = (void *)task->mm;
+    return bpf_core_field_exists(mm->uprobes_state.xol_area)
+               ? BPF_CORE_READ(mm, uprobes_state.xol_area, vaddr)
+               : 0;
+}
+
+// Moves registers that are in the trampoline to where it leads. Returns whether that is known.
+__noinline int probe_return_undo(struct unwind_registers *registers, uint64_t progress)
+{
+    struct uprobe_task *probed = probed_task(bpf_get_current_task_btf());
+    if (!registers || !probed)
+        return false;
+    uint64_t stack_pointer = registers_stack_pointer(registers);
+    uint64_t pushed = registers->pc_is_return ? 0 : TRAMPOLINE_PUSHES;
+    struct return_instance *instance = BPF_CORE_READ(probed, return_instances);
+    registers->pc_is_return = 1;
+    for (int depth = 0; depth < NESTED_RETURNS_MAX && instance; depth++) {
+        uint64_t after_return = BPF_CORE_READ(instance, stack) + UNWIND_WORD;
+        if (after_return - stack_pointer <= pushed) {
+            registers->pc = BPF_CORE_READ(instance, orig_ret_vaddr);
+            registers->value[UNWIND_RSP] = after_return;
+            return true;
+        }
+        instance = BPF_CORE_READ(instance, next);
+    }
+    if (progress != TRAMPOLINE_AFTER_CALL)
+        return false;
+    // The kernel has forgotten the call, and left the address in the outermost of the three words.
+    registers->value[UNWIND_RSP] = stack_pointer + TRAMPOLINE_PUSHES;
+    uint64_t address = 0;
+    bpf_probe_read_user(&address, sizeof address, (void *)stack_pointer + TRAMPOLINE_PUSHES - UNWIND_WORD);
+    registers->pc = address;
+    return address != 0;
 }
 
 #endif

@@ -110,6 +110,14 @@ __noinline int user_frame_add(struct capture *capture)
     OPAQUE(depth);
     if (depth >= USER_FRAMES_MAX)
         return true;
+    uint64_t into_trampoline = capture->walk.registers.pc - capture->trampoline;
+    if (capture->trampoline && into_trampoline < TRAMPOLINE_SIZE) {
+        capture->trail.count = TRAIL_LOST;
+        if (probe_return_undo(&capture->walk.registers, into_trampoline))
+            return false;
+        capture->end = UNWIND_END_NOT_CODE;
+        return true;
+    }
     uint64_t frame = unwind_lookup_pc(&capture->walk.registers);
     int found = mapping_find(capture, frame);
     if (found != MAPPING_FOUND) {
@@ -239,7 +247,12 @@ __noinline int user_stack_begin(struct capture *capture)
         return WALK_NOTHING;
     if (!capture->is_in_user_code && !registers_are_in_call(saved))
         probe_trap_undo(&capture->walk.registers);
-    leave_probe_copy(task, &capture->walk.registers);
+    struct uprobe_task *probed = probed_task(task);
+    capture->trampoline = 0;
+    if (probed) {
+        leave_probe_copy(probed, &capture->walk.registers);
+        capture->trampoline = probe_trampoline(task);
+    }
     capture->address_space = address_space_version(capture, task, settings);
     capture->walk.start_stack = task->mm->start_stack;
     capture->walk.file.inode = 0;

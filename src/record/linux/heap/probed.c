@@ -132,7 +132,7 @@ static bool attach_file(struct probed *probed, const struct recorded_process *pr
         return true;
     map_put(&probed->attached, hash_combine(owner, file->id), true);
     struct uprobe_place place = {file, .pid = is_everywhere ? UPROBE_EVERY_PROCESS : (int)process->pid};
-    if (!uprobes_check_process(place.pid, err))
+    if (!is_everywhere && !uprobes_claim_process(probed->blocks->source, process->pid, err))
         return false;
     for (enum heap_function function = HEAP_FREE; function < HEAP_FUNCTIONS; function++)
         ARRAY_EACH (entry, entries)

@@ -116,7 +116,7 @@ static bool attach_process(struct binaries *binaries, struct source *source, str
 {
     map_put(&binary->processes, process->identity, true);
     return process->has_exited || binaries->has_stopped ||
-           (uprobes_check_process((int)process->pid, err) &&
+           (uprobes_claim_process(source, process->pid, err) &&
             binaries->attach(source, binary, (int)process->pid, &binaries->attachments, err));
 }
 

@@ -2,8 +2,7 @@
 
 #include "unwind/walk.h"
 
-stack_id stack_cache_resolve(struct stack_cache *cache, struct source *source,
-                             const struct cached_event *event)
+static struct map *stacks_for(struct stack_cache *cache, const struct cached_event *event)
 {
     uint64_t number = event->header.time >> STACK_EPOCH_SHIFT;
     struct stack_epoch *epoch = &cache->epochs[number % COUNT_OF(cache->epochs)];
@@ -11,15 +10,25 @@ stack_id stack_cache_resolve(struct stack_cache *cache, struct source *source,
         epoch->number = number;
         map_clear(&epoch->stacks);
     }
+    return &epoch->stacks;
+}
+
+stack_id stack_cache_put(struct stack_cache *cache, const struct cached_event *event, stack_id stack)
+{
+    if (event->stack_key != 0)
+        map_put(stacks_for(cache, event), event->stack_key, stack);
+    return stack;
+}
+
+stack_id stack_cache_resolve(struct stack_cache *cache, struct source *source,
+                             const struct cached_event *event)
+{
     if (cached_event_is_repeat(event)) {
         if (event->header.stack_end != UNWIND_WHOLE)
             trace_count_loss(source->trace, LOSS_STACKS, unwind_end_text(event->header.stack_end), 1);
-        return (stack_id)map_get(&epoch->stacks, event->stack_key);
+        return (stack_id)map_get(stacks_for(cache, event), event->stack_key);
     }
-    stack_id stack = source_stack(source, &event->header);
-    if (event->stack_key != 0)
-        map_put(&epoch->stacks, event->stack_key, stack);
-    return stack;
+    return stack_cache_put(cache, event, source_stack(source, &event->header));
 }
 
 void stack_cache_change_segment(struct stack_cache *cache, struct copier *copier)

@@ -21,6 +21,8 @@ static inline bool cached_event_is_repeat(const struct cached_event *event)
 // In place of source_stack. Call it for every event, since later ones may refer to this one.
 stack_id stack_cache_resolve(struct stack_cache *cache, struct source *source,
                              const struct cached_event *event);
+// In place of that, for an event that is no repeat and whose stack the caller has chosen. Returns `stack`.
+stack_id stack_cache_put(struct stack_cache *cache, const struct cached_event *event, stack_id stack);
 void stack_cache_change_segment(struct stack_cache *cache, struct copier *copier);
 void stack_cache_free(struct stack_cache *cache);
 

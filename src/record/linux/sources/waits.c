@@ -106,12 +106,24 @@ static void handle_switch(struct source *source, const struct switch_event *even
         schedule_resume(&state->schedule, moment_of(source, event->next, header->time), header->cpu);
 }
 
+// The process that an interrupt landed on may be nobody's business, and reading its stack would list it.
+static stack_id waker_stack(struct source *source, const struct cached_event *event, struct task_moment woken)
+{
+    struct waits_state *state = source->state;
+    if (event->header.kernel_frames > 0 && !tasks_find_process(source_tasks(source), event->header.pid)) {
+        stack_id kernel = source_kernel_stack(source, &event->header, woken);
+        if (wait_stacks_interrupt(&state->schedule.stacks, source->trace, kernel))
+            return stack_cache_put(&state->stacks, event, kernel);
+    }
+    return stack_cache_resolve(&state->stacks, source, event);
+}
+
 static void handle_wake(struct source *source, const struct wake_event *event)
 {
     struct waits_state *state = source->state;
     struct task_moment woken = moment_of(source, event->woken, event->cached.header.time);
     struct wake wake = {.time = woken.time,
-                        .stack = stack_cache_resolve(&state->stacks, source, &event->cached),
+                        .stack = waker_stack(source, &event->cached, woken),
                         .is_thinned = cached_event_is_repeat(&event->cached)};
     stack_id interrupt = wait_stacks_interrupt(&state->schedule.stacks, source->trace, wake.stack);
     if (interrupt)
