@@ -164,6 +164,12 @@ def test_the_library_is_removed_and_the_users_own_preload_is_kept(culprit):
     assert re.search("culprit-heap-.*so", ours) and not Path(ours).exists() and theirs == "libm.so.6"
 
 
+def test_the_library_is_removed_once_a_killed_command_is_gone(culprit):
+    script = "echo $LD_PRELOAD; exec sleep 60"
+    library = culprit(*EXACT, "--duration", "300ms", "--kill", "--", "sh", "-c", script).stdout
+    assert "culprit-heap-" in library and not Path(library.strip()).exists()
+
+
 def test_what_the_command_is_told_of_the_recorder_is_plain_text(culprit):
     setting = culprit(*EXACT, "--", "printenv", "CULPRIT_HEAP").stdout
     assert re.fullmatch("0 culprit-provider-[0-9a-f]{16}\n", setting)

@@ -1,16 +1,20 @@
 #include "record/linux/heap/preloaded.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/un.h>
 
 #include "base/system.h"
 #include "base/units.h"
 #include "record/linux/heap/library_file.h"
 #include "record/linux/heap/reader.h"
+#include "record/linux/procfs.h"
 #include "record/linux/providers/area.h"
 
 enum {
-    CALLERS_MAX = 4096
+    CALLERS_MAX = 4096,
+    LOOKS_AT_SURVIVORS = 20,
+    MS_BETWEEN_LOOKS = 10,
 };
 
 static const int64_t caller_patience = 2 * NS_PER_S;
@@ -27,7 +31,7 @@ struct preloaded {
     struct heap_blocks *blocks;
     char *library;
     int listener;
-    bool is_in_use; // a process that is still running names the library in its environment
+    u32_array survivors; // the pids of the target that were running at the end
     ARRAY(struct caller) callers;
     ARRAY(struct heap_reader) readers; // oldest first
     struct map silent;                 // pid -> when it called exec, until its area comes
@@ -198,7 +202,29 @@ void preloaded_finish(struct preloaded *preloaded)
             miss_if_silent(preloaded, process);
     if (preloaded->areas == 0)
         source_miss(source, "no heap was recorded: no program loaded the library");
-    preloaded->is_in_use = source_tasks(source)->live_targets > 0;
+    for (size_t at = 0; (process = tasks_next_process(source_tasks(source), &at));)
+        if (process->is_target && !process->has_exited)
+            array_push(&preloaded->survivors, process->pid);
+}
+
+static bool has_survivor(const struct preloaded *preloaded)
+{
+    ARRAY_EACH (pid, &preloaded->survivors)
+        if (procfs_has_program(procfs_live_thread(*pid)))
+            return true;
+    return false;
+}
+
+// Ctrl-C or --kill may be ending the survivors. A child that one starts meanwhile calls the listener.
+static bool is_in_use(const struct preloaded *preloaded)
+{
+    bool survives = preloaded->survivors.count > 0;
+    for (int look = 0; survives && look < LOOKS_AT_SURVIVORS; look++) {
+        survives = has_survivor(preloaded);
+        if (poll(&(struct pollfd){preloaded->listener, POLLIN}, 1, MS_BETWEEN_LOOKS) > 0)
+            return true;
+    }
+    return survives;
 }
 
 // While the library is in use its file stays, or another user could put their own in its place.
@@ -206,15 +232,16 @@ void preloaded_close(struct preloaded *preloaded)
 {
     if (!preloaded)
         return;
+    if (preloaded->library && !is_in_use(preloaded))
+        unlink(preloaded->library);
     ARRAY_EACH (reader, &preloaded->readers)
         heap_reader_close(reader);
     ARRAY_EACH (caller, &preloaded->callers)
         close(caller->connection);
     if (preloaded->listener >= 0)
         close(preloaded->listener);
-    if (preloaded->library && !preloaded->is_in_use)
-        unlink(preloaded->library);
     free(preloaded->library);
+    array_free(&preloaded->survivors);
     array_free(&preloaded->readers);
     array_free(&preloaded->callers);
     map_free(&preloaded->silent);
