@@ -240,10 +240,12 @@ static size_t make_rows(struct reader *reader, size_t first, size_t count, struc
     const int64_t *times = reader->times, *owners = reader->owners, *stacks = reader->stacks;
     const int64_t *weights = reader->weights, *freed = reader->freed;
     bool is_time = reader->source->measure.is_time;
+    // An instant from before the trace, such as an old block that a ring keeps, counts as at its start.
+    const int64_t last_unplaced = is_time ? NO_VALUE : 0;
     int64_t latest = reader->source->latest;
     size_t kept = 0;
     for (size_t i = first; i < first + count; i++) {
-        struct sample sample = {times[i] == NO_VALUE ? 0 : times[i], weight_of(from.weight, weights[i])};
+        struct sample sample = {times[i] <= last_unplaced ? 0 : times[i], weight_of(from.weight, weights[i])};
         int64_t end = sample_end(sample, is_time);
         latest = MAX(latest, end);
         rows[kept] =
@@ -273,7 +275,8 @@ static bool read_table(struct reader *reader, const atomic_bool *cancelled)
     const struct table *table = reader->from->table;
     // The bounds of chunks allow only for the table's own weight.
     bool can_skip = reader->from->weight == table->weight || !reader->source->measure.is_time;
-    struct scan scan = can_skip ? scan_begin(table, reader->range.low, reader->range.high) : scan_all(table);
+    int64_t low = reader->range.low > 0 ? reader->range.low : INT64_MIN; // earlier rows may count as at 0
+    struct scan scan = can_skip ? scan_begin(table, low, reader->range.high) : scan_all(table);
     reader->times = scan_column(&scan, table->time);
     reader->owners = scan_column(&scan, table->thread ? table->thread : table->process);
     reader->stacks = scan_column(&scan, table->stack);

@@ -74,7 +74,7 @@ static bool clip_to_range(const struct cutter *cutter, const struct table *table
     int64_t *duration =
         table->weight && table->weight->type == COLUMN_DURATION ? &row[table->weight->slot] : NULL;
     if (!duration || *duration <= 0)
-        return overlaps(cutter, *time, *time);
+        return overlaps(cutter, MAX(*time, 0), MAX(*time, 0));
     int64_t end = MIN(*time + clamp_time(*duration), cutter->end);
     *time = MAX(*time, cutter->start);
     *duration = end - *time;

@@ -1,5 +1,8 @@
 #include "formats/samples.h"
 
+#include <math.h>
+
+#include "base/units.h"
 #include "trace/scan.h"
 
 static bool has_samples(const struct table *table)
@@ -75,6 +78,18 @@ bool sample_source_open(const struct trace *trace, struct sample_choice choice, 
     return out->table_count || refuse_table(trace, choice.of ? choice.of : "cpu", err);
 }
 
+// As in the views, nothing lies before time 0: an instant moves there, and a duration is cut there.
+static bool clip_to_start(struct sample *sample, bool is_time)
+{
+    double before = is_time && sample->time != NO_VALUE ? -ns_to_ms(sample->time) : 0;
+    sample->time = MAX(sample->time, 0);
+    if (before <= 0)
+        return true;
+    double left = fabs(sample->weight) - before;
+    sample->weight = copysign(left, sample->weight);
+    return left > 0;
+}
+
 void samples_each(const struct sample_source *source,
                   void (*visit)(void *context, const struct sample *sample), void *context)
 {
@@ -89,11 +104,12 @@ void samples_each(const struct sample_source *source,
         const int64_t *weights = scan_column(&scan, weight);
         const int64_t *freed_times = scan_column(&scan, freed);
         while (scan_next(&scan))
-            for (size_t i = 0; i < scan.count; i++)
-                if (!freed || freed_times[i] == NO_VALUE)
-                    visit(context, &(struct sample){times[i] == NO_VALUE ? 0 : times[i],
-                                                    weight ? column_number(weight, weights[i]) : 1,
-                                                    (thread_id)threads[i], (stack_id)stacks[i], 1});
+            for (size_t i = 0; i < scan.count; i++) {
+                struct sample sample = {times[i], weight ? column_number(weight, weights[i]) : 1,
+                                        (thread_id)threads[i], (stack_id)stacks[i], 1};
+                if ((!freed || freed_times[i] == NO_VALUE) && clip_to_start(&sample, source->is_time))
+                    visit(context, &sample);
+            }
         scan_end(&scan);
     }
 }

@@ -139,3 +139,26 @@ def test_presets_suit_unix_and_windows_names(culprit, write_costs, preset, stack
 def test_presets_for_processes_and_threads(culprit, write_costs, presets, expected):
     trace = write_costs("in", {"ThreadStart": 1}, process="my-app")
     assert culprit.rows("tree", trace, "--preset", presets)[-1]["path"] == ["ROOT", *expected, "ThreadStart"]
+
+
+def exported_total(culprit, *arguments):
+    lines = culprit("export", *arguments, "--format", "folded", "-o", "-").stdout.splitlines()
+    return sum(float(line.split()[-1]) for line in lines)
+
+
+@pytest.mark.parametrize("options, total", [([], 101), (["--start", 0], 101), (["--end", 5], 100), (["--start", 5], 1),
+                                            (["--process", "app"], 101)])
+def test_a_block_from_before_the_trace_counts_as_at_its_start(culprit, write_trace, options, total):
+    trace = write_trace(heap=[{"time_ms": -900, "bytes": 100, "stack": "a!old"},
+                              {"time_ms": 10, "bytes": 1, "stack": "a!new"}])
+    assert culprit.json("top", trace, *options)["total"] == exported_total(culprit, trace, *options) == total
+    assert sum(row["bytes"] for row in culprit.rows("table", trace, "heap", *options)) == total
+
+
+def test_a_table_that_lies_wholly_before_the_trace_is_read(culprit, write_trace):
+    assert costs(culprit, write_trace(heap=[{"time_ms": -900, "bytes": 100, "stack": "a!old"}])) == {"a!old": 100}
+
+
+def test_a_wait_from_before_the_trace_is_cut_at_its_start(culprit, write_trace):
+    trace = write_trace(waits=[{"time_ms": -900, "wait_ms": 910, "stack": "a!old"}])
+    assert [culprit.json("top", trace)["total"], exported_total(culprit, trace)] == pytest.approx([10, 10], abs=0.001)

@@ -27,6 +27,8 @@ static bool choose_range(struct selection *selection, const struct table_view *v
     if (table->weight && table->weight->type == COLUMN_DURATION)
         selection->length = table->weight;
     selection->end_time = table->time ? NULL : table_find_column(table, "end_ms");
+    if (!selection->start && table->time && !selection->length) // earlier instants count as at 0
+        selection->start = -MAX_TIME;
     selection->freed = view->allocated ? NULL : table_find_column(table, "freed_ms");
     return true;
 }
