@@ -314,7 +314,8 @@ static bool adopt_measure(struct stack_shape *shape, const struct stack_samples 
     shape->latest = MAX(shape->latest, samples->latest);
     return strcmp(shape->measure.unit, measure->unit) == 0 ||
            error_set(err,
-                     "one trace is weighted in %s and another in %s; --weight count compares their samples",
+                     "one trace is weighted in %s and another in %s; --weight count compares their samples, "
+                     "and takes a folded file's numbers for counts",
                      shape->measure.unit, measure->unit);
 }
 

@@ -63,7 +63,10 @@ static bool choose_weight(struct source_table *source, const char *name, struct 
     source->weight = name ? NULL : source->table->weight;
     if (source->weight && !can_be_weight(source->weight))
         source->weight = NULL;
-    if (!name || text_equal_nocase(name, "count"))
+    source->is_count = name ? text_equal_nocase(name, "count") : !source->weight;
+    if (source->is_count)
+        source->weight = table_sample_counts(source->table);
+    if (!name || source->is_count)
         return true;
     struct buffer known = {0};
     ARRAY_EACH (column, &source->table->slots) {
@@ -93,7 +96,7 @@ static bool add_table(struct stack_source *source, const struct table *table,
 
 static struct measure measure_of(const struct source_table *source, bool is_wall)
 {
-    const struct column *weight = source->weight;
+    const struct column *weight = source->is_count ? NULL : source->weight;
     bool is_time = weight && weight->type == COLUMN_DURATION;
     const char *unit = strcmp(source->table->name, "cpu") == 0 ? "samples" : "events";
     if (weight)
@@ -221,12 +224,13 @@ static void emit_within_spans(struct reader *reader, struct source_row row, thre
     }
 }
 
-static inline double weight_of(const struct column *column, int64_t value)
+static inline double weight_of(struct source_table from, int64_t value)
 {
+    const struct column *column = from.weight;
     if (!column)
         return 1;
     if (value == NO_VALUE)
-        return 0;
+        return from.is_count ? 1 : 0;
     if (column->type == COLUMN_REAL)
         return isfinite(value_to_real(value)) ? value_to_real(value) : 0;
     return (double)value;
@@ -245,7 +249,7 @@ static size_t make_rows(struct reader *reader, size_t first, size_t count, struc
     int64_t latest = reader->source->latest;
     size_t kept = 0;
     for (size_t i = first; i < first + count; i++) {
-        struct sample sample = {times[i] <= last_unplaced ? 0 : times[i], weight_of(from.weight, weights[i])};
+        struct sample sample = {times[i] <= last_unplaced ? 0 : times[i], weight_of(from, weights[i])};
         int64_t end = sample_end(sample, is_time);
         latest = MAX(latest, end);
         rows[kept] =

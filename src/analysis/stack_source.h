@@ -19,6 +19,7 @@ struct source_table {
     const struct table *table;
     const struct column *weight; // NULL counts rows
     const struct column *freed;  // NULL unless the measure is of what is held
+    bool is_count;               // of samples; a `weight` then says how many each row stands for
 };
 
 struct stack_source {

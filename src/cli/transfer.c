@@ -8,7 +8,7 @@ const struct option sample_choice_options[] = {
     {"of", OPTION_TEXT, offsetof(struct sample_choice, of), "TABLE",
      "The table: cpu by default; wall is CPU plus waits"},
     {"weight", OPTION_TEXT, offsetof(struct sample_choice, weight), "COLUMN",
-     "Add up this column instead, or `count` the rows"},
+     "Add up this column instead, or `count` the samples"},
     {"allocated", OPTION_FLAG, offsetof(struct sample_choice, counts_freed), NULL,
      "For memory and heap: include what was freed"},
     {0},

@@ -48,17 +48,25 @@ static stack_id read_frames(struct trace *trace, struct cursor frames)
     return stack;
 }
 
+static void add_row(struct table *table, stack_id stack, double number)
+{
+    TABLE_APPEND(table, [EVENT_STACK] = stack, [CPU_WEIGHT] = real_to_value(number), [CPU_CPU] = NO_VALUE,
+                 [CPU_SLOTS] = real_to_value(number));
+}
+
 static bool read_folded(const struct read_request *request, struct trace *trace, struct error *err)
 {
     (void)err;
     struct table *table = import_data_table(trace, "cpu", "Stacks and their weights, with no times", NULL);
+    table_add_column(
+        table, &(struct column_schema){SAMPLE_COUNT_COLUMN, COLUMN_REAL, "count", "The weight, as a count"});
     struct cursor in = input_document(request->inputs);
     double weight;
     for (struct cursor line; next_line(&in, &line);) {
         if (span_has_nul(line))
             trace_count_loss(trace, LOSS_RECORDS, LINE_WITH_NUL, 1);
         else if (take_weight(&line, &weight))
-            import_sample(table, 0, 0, read_frames(trace, line), weight);
+            add_row(table, read_frames(trace, line), weight);
         else
             trace_count_loss(trace, LOSS_RECORDS,
                              "a line does not end in a space and a number such as 12 or 0.5", 1);

@@ -103,10 +103,14 @@ void samples_each(const struct sample_source *source,
         const int64_t *stacks = scan_column(&scan, table->stack);
         const int64_t *weights = scan_column(&scan, weight);
         const int64_t *freed_times = scan_column(&scan, freed);
+        const struct column *count = table_sample_counts(table);
+        const int64_t *counts = scan_column(&scan, count);
         while (scan_next(&scan))
             for (size_t i = 0; i < scan.count; i++) {
-                struct sample sample = {times[i], weight ? column_number(weight, weights[i]) : 1,
-                                        (thread_id)threads[i], (stack_id)stacks[i], 1};
+                double samples = count && counts[i] != NO_VALUE ? column_number(count, counts[i]) : 1;
+                struct sample sample = {times[i], weight ? column_number(weight, weights[i]) : samples,
+                                        (thread_id)threads[i], (stack_id)stacks[i],
+                                        count ? (uint64_t)llround(samples) : 1};
                 if ((!freed || freed_times[i] == NO_VALUE) && clip_to_start(&sample, source->is_time))
                     visit(context, &sample);
             }

@@ -12,7 +12,7 @@ struct sample_source {
     bool is_time, counts_freed;
     size_t table_count;
     const struct table *tables[2];
-    const struct column *weights[2]; // NULL counts rows
+    const struct column *weights[2]; // NULL counts samples
 };
 
 struct sample {
@@ -20,7 +20,7 @@ struct sample {
     double weight; // in the source's unit
     thread_id thread;
     stack_id stack;
-    uint64_t count; // of the rows that it stands for
+    uint64_t count; // of the samples that it stands for
 };
 typedef ARRAY(struct sample) sample_array;
 

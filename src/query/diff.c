@@ -95,7 +95,8 @@ static bool check_run(struct comparison *comparison, const struct run_profile *r
     const char *span = comparison->reader.settings.span;
     if (run->unit && comparison->unit && strcmp(run->unit, comparison->unit) != 0)
         return error_set(err,
-                         "one run is weighted in %s and another in %s; --weight count compares their samples",
+                         "one run is weighted in %s and another in %s; --weight count compares their "
+                         "samples, and takes a folded file's numbers for counts",
                          comparison->unit, run->unit);
     if (run->unit) {
         comparison->unit = run->unit;

@@ -7,7 +7,7 @@
 
 const struct option stack_option_table[] = {
     {"of", OPTION_TEXT, SETTING(of), "TABLE", "The table to add up: cpu by default; wall is CPU plus waits"},
-    {"weight", OPTION_TEXT, SETTING(weight), "COLUMN", "Add up this column instead, or `count` the rows"},
+    {"weight", OPTION_TEXT, SETTING(weight), "COLUMN", "Add up this column instead, or `count` the samples"},
     {"allocated", OPTION_FLAG, SETTING(allocated), NULL, "For memory and heap: include what was freed"},
     {"process", OPTION_LIST, SETTING(processes), "NAME|PID", "Only this process"},
     {"thread", OPTION_LIST, SETTING(threads), "NAME|TID", "Only this thread"},

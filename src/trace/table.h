@@ -143,6 +143,12 @@ size_t table_add_column(struct table *table, const struct column_schema *schema)
 // NULL if there is none.
 const struct column *table_find_column(const struct table *table, const char *name);
 
+// Where a file has added like samples up, this column, in the unit "count", says how many a row stands for.
+// A row that lacks the value stands for one.
+#define SAMPLE_COUNT_COLUMN "samples"
+// NULL if each row is one sample.
+const struct column *table_sample_counts(const struct table *table);
+
 // Takes values by slot; slots past `count` are missing. Returns the row's number.
 size_t table_append(struct table *table, const int64_t *values, size_t count);
 

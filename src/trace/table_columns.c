@@ -61,6 +61,13 @@ const struct column *table_find_column(const struct table *table, const char *na
     return find_column(table, name);
 }
 
+const struct column *table_sample_counts(const struct table *table)
+{
+    const struct column *column = find_column(table, SAMPLE_COUNT_COLUMN);
+    bool is_number = column && (column->type == COLUMN_INTEGER || column->type == COLUMN_REAL);
+    return is_number && strcmp(column->unit, "count") == 0 ? column : NULL;
+}
+
 static struct column *new_column(struct table *table)
 {
     array_push(&table->columns, arena_alloc(&table->trace->arena, sizeof(struct column)));

@@ -116,3 +116,12 @@ def test_a_table_named_samples_is_exported_with_its_own_weight(culprit):
     trace = write(culprit, "script", "app 1/1 [000] 1.0: 500 samples:\n\t10 main (/bin/app)\n")
     culprit("export", trace, "--of", "samples", "-o", "out.pprof")
     assert culprit.json("top", "out.pprof")["total"] == 500
+
+
+@pytest.mark.parametrize("measures, count", [
+    ([("alloc_objects", "count"), ("alloc_space", "bytes"), ("inuse_objects", "count"), ("inuse_space", "bytes")], 3),
+    ([("space", "bytes"), ("goroutine", "count")], 2), ([("a", "bytes"), ("b", "bytes")], 1),
+    ([("a", "bytes"), ("samples", "count"), ("cycles", "count")], 2)])
+def test_a_count_is_of_the_type_that_goes_with_the_weight(culprit, measures, count):
+    trace = write(culprit, "in", profile(measures=measures))
+    assert culprit.json("top", trace, "--weight", "count")["total"] == count

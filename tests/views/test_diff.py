@@ -143,3 +143,23 @@ def test_what_a_baseline_leaves_out_is_not_taken_for_new(culprit):
     assert "tiny" not in culprit("baseline", "run").stdout
     culprit("baseline", "run", "-o", "saved.json")
     assert by_name(culprit.json("diff", "saved.json", "run"))["tiny"]["verdict"] == "noise"
+
+
+def test_a_count_is_of_samples_where_a_file_has_added_them_up(culprit, write_costs):
+    trace = write_costs("in", {"a!main;a!f": 30, "a!main": 10})
+    culprit("export", trace, "-o", "once.pb.gz")
+    culprit("export", "once.pb.gz", "-o", "twice.pb.gz")
+    culprit("export", "once.pb.gz", "-o", "kept.culprit")
+    culprit("export", "once.pb.gz", "-o", "counts.folded", "--weight", "count")
+    for name in ("once.pb.gz", "twice.pb.gz", "kept.culprit", "counts.folded"):
+        top = culprit.json("top", name, "--weight", "count")
+        assert (top["total"], top["unit"]) == (40, "samples")
+        culprit("diff", name, trace, "--weight", "count", "--fail-above", "5%")
+    culprit("merge", trace, "once.pb.gz", "-o", "both.culprit")
+    assert culprit.json("top", "both.culprit", "--weight", "count")["total"] == 80
+
+
+def test_the_gate_counts_the_numbers_of_folded_files(culprit):
+    (culprit.folder / "old").write_text("main;f 100\n")
+    (culprit.folder / "new").write_text("main;f 900\n")
+    culprit("diff", "old", "new", "--weight", "count", "--fail-above", "10%", status=FAILED)

@@ -248,6 +248,21 @@ static struct measure_words describe_measure(struct reader *reader, size_t index
     return (struct measure_words){arena_format(&reader->trace->arena, "value %zu", index + 1), ""};
 }
 
+// With no type named "samples", a count is the weight itself or, by custom, the type before it:
+// inuse_objects for inuse_space, contentions for delay.
+static void add_sample_counts(struct reader *reader, size_t chosen)
+{
+    for (size_t back = 0; back <= MIN(chosen, 1U); back++) {
+        const Pprof__Measure *measure = reader->profile->measures[chosen - back];
+        if (table_find_column(reader->table, SAMPLE_COUNT_COLUMN) || !is_readable(reader, measure) ||
+            strcmp(text_at(reader, measure->unit), "count") != 0)
+            continue;
+        size_t slot = add_column(reader, xstrdup(SAMPLE_COUNT_COLUMN), COLUMN_INTEGER, "count",
+                                 "How many samples the row stands for");
+        array_push(&reader->measures, (struct measure){chosen - back, slot});
+    }
+}
+
 static void make_table(struct reader *reader, size_t chosen)
 {
     struct measure_words words = describe_measure(reader, chosen);
@@ -269,6 +284,7 @@ static void make_table(struct reader *reader, size_t chosen)
             array_push(&reader->measures, (struct measure){i, slot, ms});
         }
     }
+    add_sample_counts(reader, chosen);
 }
 
 // As in pprof, nothing is dropped until a location was kept, so that no stack is left empty.
