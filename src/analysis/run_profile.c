@@ -54,7 +54,7 @@ void run_profile_add_spans(struct run_profile *run, const struct trace *trace,
                            const struct stack_settings *settings)
 {
     int64_t end = settings->has_end ? MIN(settings->end, trace->duration) : trace->duration;
-    run->duration_ms = ns_to_ms(MAX(end - settings->start, 0));
+    run->duration_ms = trace_knows_duration(trace) ? ns_to_ms(MAX(end - settings->start, 0)) : 0;
 
     span_array spans = {0};
     spans_read(trace, &spans);

@@ -2,6 +2,7 @@
 
 #include "analysis/stack_groups.h"
 #include "base/units.h"
+#include "trace/scan.h"
 
 static int64_t round_to_us(int64_t time)
 {
@@ -40,6 +41,8 @@ static bool gather(struct stack_samples *samples, const struct trace *trace, str
         samples->kept = kept_samples_begin(&samples->measure, trace->stacks.nodes.count);
     bool ok = stack_source_read(source, samples->range, cancelled, add_rows, &gatherer);
     samples->latest = source->latest;
+    if (trace_knows_duration(trace))
+        samples->length = table_has_times(source->tables[0].table) ? source->latest : trace->duration;
     uint32_t *numbers = stack_groups_finish(gatherer.groups, samples);
     if (samples->keeps_samples)
         kept_samples_finish(&samples->kept, numbers, samples->group_count);

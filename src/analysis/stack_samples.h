@@ -37,6 +37,7 @@ struct stack_samples {
     struct measure measure;
     struct time_range range; // that it was read for
     int64_t latest;          // where the last sample ends, whatever the spans
+    int64_t length;          // of the time that the samples were taken in; 0 if the file does not say
 
     struct sample_group *groups; // sorted by stack
     size_t group_count;

@@ -47,7 +47,7 @@ struct stack_shape {
     struct shared shared;
     struct measure measure;
     struct time_range range; // that the amounts are for
-    int64_t latest;
+    int64_t latest, length;  // the greatest of its samples'
     bool is_compact, has_baseline, keeps_samples;
 
     ARRAY(struct stack_name) names;

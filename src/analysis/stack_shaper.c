@@ -312,6 +312,7 @@ static bool adopt_measure(struct stack_shape *shape, const struct stack_samples 
     }
     shape->keeps_samples &= samples->keeps_samples;
     shape->latest = MAX(shape->latest, samples->latest);
+    shape->length = MAX(shape->length, samples->length);
     return strcmp(shape->measure.unit, measure->unit) == 0 ||
            error_set(err,
                      "one trace is weighted in %s and another in %s; --weight count compares their samples, "

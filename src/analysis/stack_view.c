@@ -61,6 +61,7 @@ static void summarize(struct stack_view *view, const struct stack_settings *sett
         .baseline_total = all.baseline / view->weights_per_unit,
         .start = shown.low + RANGE_SLACK_NS,
         .end = shown.high - RANGE_SLACK_NS,
+        .length = settings->has_end ? shown.high - RANGE_SLACK_NS : shape->length,
         .unnamed = shape->census.unnamed.items,
         .unnamed_count = shape->census.unnamed.count,
     };

@@ -39,6 +39,7 @@ struct stack_summary {
     double total, count;
     double baseline_total;
     int64_t start, end;
+    int64_t length;                       // from time 0, for a heading; 0 if the files do not say
     const char *why_empty;                // names the filter that left nothing; otherwise NULL
     const struct unnamed_module *unnamed; // largest first
     size_t unnamed_count;

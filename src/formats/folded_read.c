@@ -71,6 +71,7 @@ static bool read_folded(const struct read_request *request, struct trace *trace,
             trace_count_loss(trace, LOSS_RECORDS,
                              "a line does not end in a space and a number such as 12 or 0.5", 1);
     }
+    import_lacks_duration(trace);
     if (input_ends_within_line(request->inputs))
         trace_warn(trace, UNENDED_LINE_WARNING);
     return true;

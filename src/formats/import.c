@@ -43,6 +43,11 @@ void import_sample(struct table *table, int64_t time, thread_id thread, stack_id
                      table->weight->type == COLUMN_REAL ? real_to_value(weight) : ms_to_ns(weight));
 }
 
+void import_lacks_duration(struct trace *trace)
+{
+    trace_set_fact(trace, FACT_DURATION, "unknown");
+}
+
 location_id import_lost_location(struct trace *trace, uint64_t address)
 {
     location_id location = trace_unknown_location(trace);

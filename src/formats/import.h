@@ -17,6 +17,9 @@ struct table *import_data_table(struct trace *trace, const char *name, const cha
 // Appends a row to either kind. `weight` is in ms where the table's is time.
 void import_sample(struct table *table, int64_t time, thread_id thread, stack_id stack, double weight);
 
+// For a file that does not say how long the run took.
+void import_lacks_duration(struct trace *trace);
+
 // For code whose name the file has lost: `?!?`, or `?!0x…` if `address` is not 0.
 location_id import_lost_location(struct trace *trace, uint64_t address);
 

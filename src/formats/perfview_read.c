@@ -182,11 +182,15 @@ static void add_rows(struct reader *reader)
     struct trace *trace = reader->trace;
     struct table *table = reader->is_time ? trace_table(trace, &cpu_schema)
                                           : import_data_table(trace, "cpu", "Stacks and their weights", NULL);
+    bool has_times = false;
     ARRAY_EACH (sample, &reader->samples) {
+        has_times |= sample->time != 0;
         stack_id stack =
             sample->written_stack ? sample->written_stack : resolve_stack(reader, sample->listed_stack);
         import_sample(table, sample->time, 0, stack, sample->metric);
     }
+    if (!has_times)
+        import_lacks_duration(trace);
 }
 
 // Gives the offset of the first fault, which `fault` describes, or SIZE_MAX. `opening` is read before `text`.

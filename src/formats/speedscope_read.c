@@ -111,6 +111,7 @@ static void read_sampled(struct reader *reader, const json_t *profile)
 {
     const json_t *samples = json_object_get(profile, "samples");
     const json_t *weights = json_object_get(profile, "weights");
+    import_lacks_duration(reader->trace); // the samples lie end to end, with no gap for idle time
     double at = json_number_value(start_of(profile));
     if (!start_of(profile) && reader->ms_per_unit > 0)
         at = reader->first_ms / reader->ms_per_unit;

@@ -108,7 +108,10 @@ static bool check_run(struct comparison *comparison, const struct run_profile *r
     if (run_scale(run, comparison->per) > 0)
         return true;
     if (text_equal_nocase(comparison->per, PER_SECOND))
-        return error_set(err, "--per second: %s run has no duration", side);
+        return error_set(err,
+                         "--per second: %s run has no duration; its file does not say how long it took, or "
+                         "the range is empty",
+                         side);
     return error_set(err, "--per: %s run has no spans named '%s'; `culprit requests` lists the names", side,
                      comparison->per);
 }

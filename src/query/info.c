@@ -73,10 +73,12 @@ static void add_notes(const struct trace *trace, struct result *result)
     result_note(result, LABELLED, "format", trace->format ? trace->format : "several");
     if (trace->start_unix_ns)
         result_note(result, LABELLED, "started", format_utc(trace->start_unix_ns).text);
-    result_note(result, LABELLED "%s", "duration", format_duration(trace->duration).text,
+    result_note(result, LABELLED "%s", "duration",
+                trace_knows_duration(trace) ? format_duration(trace->duration).text : "unknown",
                 trace->is_truncated ? ", truncated" : "");
     ARRAY_EACH (fact, &trace->facts)
-        if (fact->value && strcmp(trace_text(trace, fact->name), FACT_FINGERPRINT) != 0)
+        if (fact->value && strcmp(trace_text(trace, fact->name), FACT_FINGERPRINT) != 0 &&
+            strcmp(trace_text(trace, fact->name), FACT_DURATION) != 0)
             result_note(result, "%-12s %s", trace_text(trace, fact->name), trace_text(trace, fact->value));
     if (trace->cpu_count)
         result_note(result, LABELLED, "CPUs", format_count(trace->cpu_count).text);

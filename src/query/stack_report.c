@@ -45,8 +45,8 @@ static void add_heading(const struct stack_report *report)
     if (summary->start)
         buffer_printf(&line, " from %s to %s", format_duration(summary->start).text,
                       format_duration(summary->end).text);
-    else if (summary->end)
-        buffer_printf(&line, " over %s", format_duration(summary->end).text);
+    else if (summary->length)
+        buffer_printf(&line, " over %s", format_duration(summary->length).text);
     result_note(report->result, "%s", buffer_text(&line));
     if (summary->has_baseline)
         result_note(report->result, "Each figure is a change, and percentages are of the baseline's total.");

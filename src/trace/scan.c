@@ -244,6 +244,18 @@ int64_t table_end_time(const struct table *table)
     return end;
 }
 
+bool table_has_times(const struct table *table)
+{
+    struct scan scan = scan_all(table);
+    const int64_t *times = scan_column(&scan, table->time);
+    bool is_found = false;
+    while (!is_found && scan_next(&scan))
+        for (size_t i = 0; i < scan.count; i++)
+            is_found |= times[i] != 0 && times[i] != NO_VALUE;
+    scan_end(&scan);
+    return is_found || (table->row_count == 1 && table->trace->duration > 0);
+}
+
 void column_append_text(const struct trace *trace, const struct column *column, int64_t value,
                         struct buffer *out)
 {

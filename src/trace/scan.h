@@ -53,6 +53,8 @@ void scan_end(struct scan *scan);
 
 // The end of the table's last row; 0 if it has none.
 int64_t table_end_time(const struct table *table);
+// False for a profile that has only totals, such as folded stacks: all its rows are at time 0.
+bool table_has_times(const struct table *table);
 
 // A number as it is shown: times in ms. Missing gives 0.
 static inline double column_number(const struct column *column, int64_t value)

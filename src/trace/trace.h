@@ -21,6 +21,7 @@
 #define FACT_MACHINE "architecture"    // "x86_64", "i686", "armv7l"
 #define FACT_FINGERPRINT "fingerprint" // system_fingerprint() of the machine that recorded it
 #define FACT_PROFILES "profiles"       // "cpu,waits"
+#define FACT_DURATION "duration"       // "unknown" if the file does not say how long the run took
 
 struct fact {
     string_id name, value;
@@ -100,6 +101,12 @@ string_id trace_find_text(const struct trace *trace, const char *text);
 void trace_set_fact(struct trace *trace, const char *name, const char *value);
 // "" if it is not set.
 const char *trace_fact(const struct trace *trace, const char *name);
+
+// False if `duration` is only where the last row ends, in a file whose rows have no true times.
+static inline bool trace_knows_duration(const struct trace *trace)
+{
+    return !trace_fact(trace, FACT_DURATION)[0];
+}
 
 // Calls `release` when the trace is destroyed.
 void trace_own(struct trace *trace, void *resource, void (*release)(void *resource));

@@ -163,3 +163,24 @@ def test_the_gate_counts_the_numbers_of_folded_files(culprit):
     (culprit.folder / "old").write_text("main;f 100\n")
     (culprit.folder / "new").write_text("main;f 900\n")
     culprit("diff", "old", "new", "--weight", "count", "--fail-above", "10%", status=FAILED)
+
+
+@pytest.fixture
+def mostly_idle(write_trace):
+    return write_trace(cpu=[{"time_ms": 999 * i, "weight_ms": 1, "stack": f"a!f{i}"} for i in range(2)])
+
+
+def test_per_second_needs_a_true_duration(culprit, mostly_idle):
+    culprit("export", mostly_idle, "-o", "out.speedscope.json")
+    for name in ("out.culprit", "out.pb.gz"):
+        culprit("export", "out.speedscope.json", "-o", name)
+    for name in ("out.speedscope.json", "out.culprit", "out.pb.gz"):
+        assert "does not say how long" in culprit.error("diff", mostly_idle, name, "--per", "second")
+        assert " over " not in culprit("top", name).stdout.splitlines()[0]
+        assert "duration     unknown" in culprit("info", name).stdout
+
+
+def test_a_profile_of_totals_lasts_as_long_as_it_says(culprit, mostly_idle):
+    culprit("export", mostly_idle, "-o", "out.pb.gz")
+    assert culprit("top", "out.pb.gz").stdout.splitlines()[0].endswith("over 1.00 s")
+    culprit("diff", mostly_idle, "out.pb.gz", "--per", "second", "--fail-above", "1%")

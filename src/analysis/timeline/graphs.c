@@ -154,18 +154,6 @@ static void add_reading_graphs(const struct table *table, const struct column *k
     scan_end(&scan);
 }
 
-bool table_has_times(const struct table *table)
-{
-    struct scan scan = scan_all(table);
-    const int64_t *times = scan_column(&scan, table->time);
-    bool is_found = false;
-    while (!is_found && scan_next(&scan))
-        for (size_t i = 0; i < scan.count; i++)
-            is_found |= times[i] != 0 && times[i] != NO_VALUE;
-    scan_end(&scan);
-    return is_found || (table->row_count == 1 && table->trace->duration > 0);
-}
-
 void graphs_of_table(const struct table *table, struct arena *arena, graph_list *out)
 {
     bool is_lifetimes = table_find_column(table, "end_ms") && !table->weight;

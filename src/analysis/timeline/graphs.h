@@ -19,7 +19,4 @@ typedef ARRAY(struct graph) graph_list;
 // Appends the table's graphs, the most useful first. A table of lifetimes, or one with no time, has none.
 void graphs_of_table(const struct table *table, struct arena *arena, graph_list *out);
 
-// False for a profile that has only totals, such as folded stacks: all its rows are at time 0.
-bool table_has_times(const struct table *table);
-
 #endif

@@ -271,7 +271,7 @@ static bool write_pprof(const struct write_request *request, struct output_file 
     struct buffer bytes = {0};
     int64_t start = trace->start_unix_ns ? trace->start_unix_ns + trace->begin : 0;
     pprof_encode(&(struct pprof_content){&source, totals.samples.items, totals.samples.count, start,
-                                         trace->duration - trace->begin},
+                                         trace_knows_duration(trace) ? trace->duration - trace->begin : 0},
                  &bytes);
     bool ok = output_file_write(file, bytes.data, bytes.size, err);
     buffer_free(&bytes);

@@ -408,6 +408,8 @@ static bool read_samples(struct reader *reader, struct error *err)
         read_sample(reader, profile->samples[i]);
     trace->start_unix_ns = clamp_time(MAX(profile->start_unix_ns, 0));
     trace->duration = clamp_time(MAX(profile->duration_ns, 0));
+    if (!trace->duration)
+        import_lacks_duration(trace);
     if (profile->period_measure && profile->period > 1)
         trace->interval = ms_to_ns((double)profile->period *
                                    import_unit_ms(text_at(reader, profile->period_measure->unit)));
