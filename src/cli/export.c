@@ -56,7 +56,7 @@ const struct command export_command = {
                "  speedscope  .speedscope.json  for speedscope\n"
                "  chrome      .json             a timeline, for Perfetto\n"
                "  perfview    .perfView.xml     for PerfView\n"
-               "  csv         .csv              every row of one table\n\n"
+               "  csv         .csv              every row of one table, freed allocations too\n\n"
                "For example:\n\n"
                "  culprit export perf.data -o run.culprit\n"
                "  culprit export run.culprit --of waits --process nginx --end 2s -o waits.folded"},

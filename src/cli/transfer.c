@@ -10,7 +10,7 @@ const struct option sample_choice_options[] = {
     {"weight", OPTION_TEXT, offsetof(struct sample_choice, weight), "COLUMN",
      "Add up this column instead, or `count` the samples"},
     {"allocated", OPTION_FLAG, offsetof(struct sample_choice, counts_freed), NULL,
-     "For memory and heap: include what was freed"},
+     "For stacks of memory and heap: include what was freed"},
     {0},
 };
 

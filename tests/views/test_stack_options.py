@@ -1,4 +1,6 @@
 """What the options of the stack views select, and what is said when they select nothing."""
+import csv
+
 import pytest
 
 OTHER = {"process": "Server.exe", "pid": 20, "thread": "pool", "tid": 21}
@@ -162,3 +164,16 @@ def test_a_table_that_lies_wholly_before_the_trace_is_read(culprit, write_trace)
 def test_a_wait_from_before_the_trace_is_cut_at_its_start(culprit, write_trace):
     trace = write_trace(waits=[{"time_ms": -900, "wait_ms": 910, "stack": "a!old"}])
     assert [culprit.json("top", trace)["total"], exported_total(culprit, trace)] == pytest.approx([10, 10], abs=0.001)
+
+
+def test_a_csv_of_heap_keeps_what_was_freed_and_tells_it_from_what_the_view_counts(culprit, write_trace):
+    trace = write_trace(heap=[{"time_ms": 1, "bytes": 1, "stack": "a!leak"},
+                              {"time_ms": 2, "bytes": 10, "freed_ms": 5, "stack": "a!brief"},
+                              {"time_ms": 3, "bytes": 100, "freed_ms": 50, "stack": "a!long"}])
+
+    def rows(*command):
+        return list(csv.DictReader(culprit(*command, "--end", 6, "--format", "csv", "-o", "-").stdout.splitlines()))
+    assert [(row["bytes"], row["freed_ms"]) for row in rows("export", trace, "--of", "heap")] == [
+        ("1", ""), ("10", "5"), ("100", "")]
+    assert [row["bytes"] for row in rows("table", trace, "heap", "--rows")] == ["1", "100"]
+    assert "freed allocations too" in culprit("export", "--help").stdout
