@@ -35,12 +35,12 @@ static bool run_export(struct invocation *invocation, struct error *err)
     if (!writer)
         return false;
     struct chosen_trace chosen;
-    bool ok =
-        chosen_trace_open(&invocation->arguments.words, &settings->session, &settings->cut, &chosen, err) &&
-        write_trace(writer,
-                    &(struct write_request){chosen.trace, text_base_name(chosen.path), settings->samples,
-                                            settings->keeps_arguments},
-                    settings->output, err);
+    bool ok = chosen_trace_open(&invocation->arguments.words, &settings->session, &settings->cut,
+                                settings->samples, &chosen, err) &&
+              write_trace(writer,
+                          &(struct write_request){chosen.trace, text_base_name(chosen.path),
+                                                  settings->samples, settings->keeps_arguments},
+                          settings->output, err);
     chosen_trace_free(&chosen);
     return ok;
 }

@@ -33,8 +33,8 @@ static bool add_trace(struct pusher *pusher, const struct invocation *invocation
 {
     const struct push_command_settings *settings = invocation->settings;
     struct chosen_trace chosen;
-    bool ok =
-        chosen_trace_open(&invocation->arguments.words, &settings->session, &settings->cut, &chosen, err);
+    bool ok = chosen_trace_open(&invocation->arguments.words, &settings->session, &settings->cut,
+                                settings->samples, &chosen, err);
     if (ok) {
         int64_t start = settings->ends_now ? 0 : chosen.trace->start_unix_ns;
         if (!start && !settings->ends_now)

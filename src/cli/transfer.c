@@ -24,7 +24,8 @@ void warn_of_loss(const struct trace *trace)
 }
 
 bool chosen_trace_open(const text_array *paths, const struct session_settings *settings,
-                       const struct cut_settings *cut, struct chosen_trace *out, struct error *err)
+                       const struct cut_settings *cut, struct sample_choice samples, struct chosen_trace *out,
+                       struct error *err)
 {
     *out = (struct chosen_trace){.session = session_create(settings, false)};
     if (paths->count > 1)
@@ -36,7 +37,7 @@ bool chosen_trace_open(const text_array *paths, const struct session_settings *s
     out->path = session_path(out->session, 0);
     out->trace = session_open(out->session, out->path, err);
     if (out->trace && !cut_is_whole(cut))
-        out->trace = out->part = cut_trace(out->trace, cut, err);
+        out->trace = out->part = cut_trace(out->trace, cut, samples, err);
     if (out->trace)
         warn_of_loss(out->trace);
     return out->trace != NULL;

@@ -18,7 +18,8 @@ struct chosen_trace {
 
 // Free `out` after a failure too.
 bool chosen_trace_open(const text_array *paths, const struct session_settings *settings,
-                       const struct cut_settings *cut, struct chosen_trace *out, struct error *err);
+                       const struct cut_settings *cut, struct sample_choice samples, struct chosen_trace *out,
+                       struct error *err);
 void chosen_trace_free(struct chosen_trace *chosen);
 
 void warn_of_loss(const struct trace *trace);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/samples.h"
 #include "trace/copy.h"
 #include "trace/owners.h"
 #include "trace/scan.h"
@@ -16,6 +17,7 @@ const struct option cut_options[] = {
 
 struct cutter {
     struct copier copier;
+    struct sample_source samples;
     int64_t start, end;
     bool keeps_all_processes;
     bool *keeps_process;
@@ -58,6 +60,24 @@ static bool keeps_owner(const struct cutter *cutter, const struct table *table, 
     return table->stack ? cutter->keeps_stack[row[table->stack->slot]] : !table->thread;
 }
 
+static const struct column *weight_in_use(const struct cutter *cutter, const struct table *table)
+{
+    for (size_t i = 0; i < cutter->samples.table_count; i++)
+        if (cutter->samples.tables[i] == table)
+            return cutter->samples.weights[i];
+    return table->weight;
+}
+
+static bool has_length(const struct column *weight, const int64_t *row)
+{
+    return weight && weight->type == COLUMN_DURATION && row[weight->slot] > 0;
+}
+
+static void clip_length(const struct cutter *cutter, int64_t time, int64_t *length)
+{
+    *length = MAX(MIN(time + clamp_time(*length), cutter->end) - MAX(time, cutter->start), 0);
+}
+
 // `ended` is the column that says when the row's lifetime was over, if it has one.
 static bool clip_to_range(const struct cutter *cutter, const struct table *table, const struct column *ended,
                           int64_t *row)
@@ -71,14 +91,17 @@ static bool clip_to_range(const struct cutter *cutter, const struct table *table
         return overlaps(cutter, *time, row[ended->slot]);
     if (*time == NO_VALUE)
         return true;
-    int64_t *duration =
-        table->weight && table->weight->type == COLUMN_DURATION ? &row[table->weight->slot] : NULL;
-    if (!duration || *duration <= 0)
-        return overlaps(cutter, MAX(*time, 0), MAX(*time, 0));
-    int64_t end = MIN(*time + clamp_time(*duration), cutter->end);
-    *time = MAX(*time, cutter->start);
-    *duration = end - *time;
-    return *duration > 0;
+    const struct column *weight = weight_in_use(cutter, table);
+    bool is_instant = !has_length(weight, row);
+    int64_t start = *time;
+    if (!is_instant)
+        clip_length(cutter, start, &row[weight->slot]);
+    if (weight != table->weight && has_length(table->weight, row))
+        clip_length(cutter, start, &row[table->weight->slot]);
+    if (is_instant)
+        return overlaps(cutter, MAX(start, 0), MAX(start, 0));
+    *time = MAX(start, cutter->start);
+    return row[weight->slot] > 0;
 }
 
 static void cut_table(struct cutter *cutter, const struct table *table)
@@ -129,7 +152,8 @@ static void copy_part(struct cutter *cutter)
     trace_finish(to);
 }
 
-struct trace *cut_trace(const struct trace *trace, const struct cut_settings *settings, struct error *err)
+struct trace *cut_trace(const struct trace *trace, const struct cut_settings *settings,
+                        struct sample_choice samples, struct error *err)
 {
     int64_t end = MAX_TIME;
     if (settings->end && !parse_duration(settings->end, &end, err)) {
@@ -149,6 +173,8 @@ struct trace *cut_trace(const struct trace *trace, const struct cut_settings *se
         .keeps_process = xcalloc(trace->entities.processes.count, sizeof(bool)),
         .keeps_stack = xcalloc(trace->stacks.nodes.count, sizeof(bool)),
     };
+    struct error left_to_the_writer; // which may need no stacks
+    sample_source_open(trace, samples, &cutter.samples, &left_to_the_writer);
     bool ok = true;
     for (size_t i = 0; ok && i < settings->processes.count; i++)
         ok = choose_process(&cutter, settings->processes.items[i], err);

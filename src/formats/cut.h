@@ -3,7 +3,7 @@
 #define CULPRIT_FORMATS_CUT_H
 
 #include "base/options.h"
-#include "trace/trace.h"
+#include "formats/format.h"
 
 struct cut_settings {
     text_array processes; // names or pids; none keeps all
@@ -19,6 +19,8 @@ static inline bool cut_is_whole(const struct cut_settings *settings)
 
 // Times keep their values. As in the stack views, a duration that crosses an end of the range is clipped,
 // and an allocation that is freed after it counts as held. NULL on failure, as when a name matches nothing.
-struct trace *cut_trace(const struct trace *trace, const struct cut_settings *settings, struct error *err);
+// The rows that `samples` chooses last as long as the weight that it chooses.
+struct trace *cut_trace(const struct trace *trace, const struct cut_settings *settings,
+                        struct sample_choice samples, struct error *err);
 
 #endif

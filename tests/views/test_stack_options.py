@@ -177,3 +177,13 @@ def test_a_csv_of_heap_keeps_what_was_freed_and_tells_it_from_what_the_view_coun
         ("1", ""), ("10", "5"), ("100", "")]
     assert [row["bytes"] for row in rows("table", trace, "heap", "--rows")] == ["1", "100"]
     assert "freed allocations too" in culprit("export", "--help").stdout
+
+
+@pytest.mark.parametrize("weight, total", [("wait_ms", 35), ("ready_ms", 8), ("count", 1)])
+def test_an_export_of_a_range_cuts_by_the_weight_that_the_view_does(culprit, write_trace, weight, total):
+    trace = write_trace(waits=[{"time_ms": 0, "wait_ms": 90, "ready_ms": 4, "stack": "a!early"},
+                               {"time_ms": 5, "wait_ms": 15, "ready_ms": 8, "stack": "a!across", "tid": 12},
+                               {"time_ms": 25, "wait_ms": 20, "ready_ms": 10, "stack": "a!late", "tid": 13}])
+    options = trace, "--of", "waits", "--weight", weight, "--start", 10, "--end", 30
+    assert culprit.json("top", *options)["total"] == pytest.approx(total, abs=0.01)
+    assert exported_total(culprit, *options) == total
