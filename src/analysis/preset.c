@@ -7,11 +7,12 @@
 #define MODULE ANY_FOLDER "([^!]+)!"
 
 // The scope runs up to the last :: or . that is outside template arguments and before the parameters.
+// Go and .NET put those arguments in square brackets.
 // What a compiler adds to the name of a copy, as in f.part.0, is no scope.
-#define TEMPLATE_ARGUMENTS "(<(?:[^<>]++|(?2))*+>)"
-#define SCOPE "(?:[^<>(]|" TEMPLATE_ARGUMENTS "|\\(anonymous namespace\\)|\\(\\*\\w+\\))+?"
+#define TEMPLATE_ARGUMENTS "(<(?:[^<>]++|(?2))*+>|\\[(?:[^][]++|(?2))*+])"
+#define SCOPE "(?:[^<>([]|" TEMPLATE_ARGUMENTS "|\\(anonymous namespace\\)|\\(\\*[^()[]++(?2)?\\))+?"
 #define COPY_SUFFIX "(?:cold|part|isra|constprop|lto_priv|llvm|localalias)\\b"
-#define METHOD_NAME "(?:operator\\W.*|\\.?(?:[^:.<>(]++|(?2))++)"
+#define METHOD_NAME "(?:operator\\W.*|\\.?(?:[^:.<>([]++|(?2))++)"
 #define METHOD "(?!\\d|" COPY_SUFFIX ")" METHOD_NAME "(?:\\." COPY_SUFFIX ".*|\\(.*)?$"
 
 // What differs between builds of one function: the mark of a compiler's copy, Rust's hash, an offset.

@@ -126,6 +126,10 @@ def test_missing_symbols_are_reported_with_their_share(culprit, write_costs):
                 "a!(anonymous namespace)::V::operator<;a!std::sort<a::b>",
      ["class a!n::Box<x::y>", "class a!N.List", "a!plain.part.0", "a!f.cold", "class a!main.(*T)",
       "class a!(anonymous namespace)::V", "class a!std"]),
+    ("classes", "a!main.G[...];a!main.(*L[...]).Push;a!slices.Sort[go.shape.[]int,go.shape.int];a!main.V[...].Len;"
+                "a!main.(*排).m;a!N.List`1[System.__Canon].Add(S.T[]);a!C::operator[](int);a!D::f[abi:cxx11]()",
+     ["class a!main", "class a!main.(*L[...])", "class a!slices", "class a!main.V[...]", "class a!main.(*排)",
+      "class a!N.List`1[System.__Canon]", "class a!C", "class a!D"]),
     ("ignore-builds", "/x/a!+0x1f;/x/a!f.isra.0.cold;a!g() [clone .part.1];a!m::h::h0123456789abcdef;a!N.coldstart",
      ["a!?", "a!f", "a!g()", "a!m::h", "a!N.coldstart"]),
 ])
