@@ -38,7 +38,9 @@ bool unpack_detect(const struct input *input)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (span_starts_with(span_part(bytes, kinds[i].offset, bytes.size), kinds[i].magic))
             return true;
-    return false;
+    // pzstd begins with one of zstd's skippable frames, which have 16 magic numbers.
+    const uint32_t skippable = 0x184d2a50, any_of_them = 0xf;
+    return (cursor_u32(&bytes) & ~any_of_them) == skippable;
 }
 
 static void note_damage(char **damage, struct archive *archive)

@@ -93,6 +93,14 @@ def test_packed_files_open(culprit, pack):
     assert folded(culprit, write(culprit, "packed", pack(FOLDED.encode()))) == FOLDED_STACKS
 
 
+@pytest.mark.parametrize("first", [b"\x50", b"\x5f"])
+def test_zstd_may_begin_with_a_skippable_frame_as_pzstd_writes(culprit, first):
+    text = FOLDED.encode()
+    frame = b"\x28\xb5\x2f\xfd\x00\x38" + (len(text) << 3 | 1).to_bytes(3, "little") + text  # one raw block
+    skippable = first + b"\x2a\x4d\x18\4\0\0\0" + len(frame).to_bytes(4, "little")
+    assert folded(culprit, write(culprit, "packed", skippable + frame)) == FOLDED_STACKS
+
+
 def test_a_large_member_goes_through_a_scratch_file_that_leaves_nothing(culprit):
     scratch = culprit.folder / "scratch"
     scratch.mkdir()
