@@ -107,6 +107,8 @@ static struct measure measure_of(const struct source_table *source, bool is_wall
         .unit = xstrdup(unit),
         .is_time = is_time,
         .is_held = source->freed,
+        .may_not_be_cpu =
+            strcmp(source->table->name, "cpu") == 0 && trace_fact(source->table->trace, FACT_MEASURE)[0],
         .owners_are_threads = source->table->thread,
     };
 }

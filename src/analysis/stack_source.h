@@ -12,6 +12,7 @@ struct measure {
     char *table, *weight, *unit;
     bool is_time;            // weights are nanoseconds, and a sample lasts that long
     bool is_held;            // a sample counts until it is freed
+    bool may_not_be_cpu;     // though its table is `cpu`
     bool owners_are_threads; // otherwise processes
 };
 

@@ -55,6 +55,7 @@ static void summarize(struct stack_view *view, const struct stack_settings *sett
         .unit = shape->measure.unit,
         .is_time = shape->measure.is_time,
         .is_held = shape->measure.is_held,
+        .may_not_be_cpu = shape->measure.may_not_be_cpu,
         .has_baseline = shape->has_baseline,
         .total = all.inc.weight / view->weights_per_unit,
         .count = all.inc.count,

@@ -72,6 +72,7 @@ static bool read_folded(const struct read_request *request, struct trace *trace,
                              "a line does not end in a space and a number such as 12 or 0.5", 1);
     }
     import_lacks_duration(trace);
+    trace_set_fact(trace, FACT_MEASURE, UNSTATED_MEASURE);
     if (input_ends_within_line(request->inputs))
         trace_warn(trace, UNENDED_LINE_WARNING);
     return true;

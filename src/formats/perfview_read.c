@@ -258,6 +258,7 @@ static bool read_perfview(const struct read_request *request, struct trace *trac
              error_set(err, "%s, and no sample is left; copy or save it again", fault.message);
     }
     add_rows(&reader);
+    trace_set_fact(trace, FACT_MEASURE, UNSTATED_MEASURE);
     map_free(&reader.frames);
     map_free(&reader.stack_indexes);
     array_free(&reader.stacks);

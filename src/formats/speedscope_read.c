@@ -261,6 +261,7 @@ static bool read_speedscope(const struct read_request *request, struct trace *tr
     json_error_t fault;
     json_t *document = json_loadb((const char *)text.data, text.size, JSON_ALLOW_NUL, &fault);
     struct reader reader = {.trace = trace};
+    trace_set_fact(trace, FACT_MEASURE, UNSTATED_MEASURE);
     bool ok = document ? read_whole(&reader, document, err) : read_damaged(&reader, text, &fault, err);
     array_free(&reader.locations);
     array_free(&reader.unweighted);

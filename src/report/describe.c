@@ -17,6 +17,10 @@ const char *describe_measure(const struct stack_summary *summary, struct arena *
         {"files", "duration_ms", "Time in file calls"},
         {"disk", "duration_ms", "Time in disk requests"},
     };
+    if (summary->may_not_be_cpu && strcmp(summary->weight, "weight_ms") == 0)
+        return "Time";
+    if (summary->may_not_be_cpu && strcmp(summary->weight, "count") == 0)
+        return "Samples";
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (strcmp(summary->table, known[i].table) == 0 && strcmp(summary->weight, known[i].weight) == 0)
             return known[i].description;

@@ -22,6 +22,7 @@
 #define FACT_FINGERPRINT "fingerprint" // system_fingerprint() of the machine that recorded it
 #define FACT_PROFILES "profiles"       // "cpu,waits"
 #define FACT_DURATION "duration"       // "unknown" if the file does not say how long the run took
+#define FACT_MEASURE "measure"         // what `cpu` holds, if the file does not say that it is CPU: "delay"
 
 struct fact {
     string_id name, value;

@@ -191,3 +191,15 @@ def test_an_export_of_a_range_cuts_by_the_weight_that_the_view_does(culprit, wri
     options = trace, "--of", "waits", "--weight", weight, "--start", 10, "--end", 30
     assert culprit.json("top", *options)["total"] == pytest.approx(total, abs=0.01)
     assert exported_total(culprit, *options) == total
+
+
+@pytest.mark.parametrize("ending", ["speedscope.json", "perfView.xml", "pb.gz"])
+def test_exported_waits_do_not_come_back_as_cpu_time(culprit, write_trace, ending):
+    culprit("export", write_trace(waits=[{"time_ms": 1, "wait_ms": 9, "stack": "a!sleep"}]), "-o", f"out.{ending}")
+    assert culprit("top", f"out.{ending}").stdout.startswith("Time in ")
+    assert culprit("top", f"out.{ending}", "--weight", "count").stdout.startswith("Samples in ")
+
+
+def test_a_pprof_profile_of_the_cpu_is_cpu_time(culprit, two_processes):
+    culprit("export", two_processes, "-o", "out.pb.gz")
+    assert culprit("top", "out.pb.gz").stdout.startswith("CPU time in ")

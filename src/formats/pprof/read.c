@@ -268,6 +268,8 @@ static void make_table(struct reader *reader, size_t chosen)
     struct measure_words words = describe_measure(reader, chosen);
     const char *help =
         arena_format(&reader->trace->arena, "Totals of %s by stack, with no times", words.name);
+    if (!text_starts_with(words.name, "cpu"))
+        trace_set_fact(reader->trace, FACT_MEASURE, words.name);
     struct column_schema weight = {"weight", COLUMN_INTEGER, words.unit, help};
     double ms = import_unit_ms(words.unit);
     reader->table = import_table(reader->trace, "cpu", help, ms > 0 ? NULL : &weight);
