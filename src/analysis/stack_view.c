@@ -32,12 +32,17 @@ static char *explain_emptiness(const struct stack_view *view, const struct stack
     if (shape->census.why_empty)
         return xstrdup(shape->census.why_empty);
     const char *within = settings->span || settings->spans ? " during those spans" : "";
+    // A shape that serves many ranges does not know which filter emptied this one.
+    bool may_be_filtered =
+        view->own_amounts && (settings->excludes.count || settings->includes.count ||
+                              settings->processes.count || settings->threads.count || settings->hosts.count);
     if (settings->start || settings->has_end)
-        return xformat("%s%s between --start %s and --end %s",
+        return xformat("%s%s between --start %s and --end %s%s",
                        shape->measure.is_held ? "nothing that is still held was allocated"
                                               : "there are no samples",
                        within, format_duration(view->summary.start).text,
-                       settings->has_end ? format_duration(view->summary.end).text : "of the trace");
+                       settings->has_end ? format_duration(view->summary.end).text : "of the trace",
+                       may_be_filtered ? ", apart from any that the filters leave out" : "");
     if (shape->measure.is_held && !within[0])
         return xstrdup("everything that was allocated has been freed; --allocated shows all allocations");
     return xformat("there are no samples%s", within);
@@ -65,6 +70,7 @@ static void summarize(struct stack_view *view, const struct stack_settings *sett
         .length = settings->has_end ? shown.high - RANGE_SLACK_NS : shape->length,
         .unnamed = shape->census.unnamed.items,
         .unnamed_count = shape->census.unnamed.count,
+        .unnamed_ignores_range = view->own_amounts,
     };
     if (amount_is_empty(all.inc))
         view->summary.why_empty = view->why_empty = explain_emptiness(view, settings);

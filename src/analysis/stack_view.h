@@ -44,6 +44,7 @@ struct stack_summary {
     const char *why_empty;                // names the filter that left nothing; otherwise NULL
     const struct unnamed_module *unnamed; // largest first
     size_t unnamed_count;
+    bool unnamed_ignores_range; // their shares are of the whole trace
 };
 
 const struct stack_summary *stack_view_summary(const struct stack_view *view);

@@ -10,7 +10,7 @@ enum {
     LEAST_UNNAMED_PERCENT = 5
 };
 
-static void warn_of_unnamed(const struct unnamed_module *module, struct result *result)
+static void warn_of_unnamed(const struct unnamed_module *module, const char *whole, struct result *result)
 {
     static const char *const cures[MODULE_KINDS] = {
         [MODULE_TEXT] = "the file holds no addresses, so give the symbols to the tool that wrote it",
@@ -21,14 +21,14 @@ static void warn_of_unnamed(const struct unnamed_module *module, struct result *
     };
     bool has_no_module = strcmp(module->module, UNKNOWN_NAME) == 0;
     if (has_no_module && module->kind == MODULE_TEXT && module->status[0])
-        result_warn(result, "%.0f%% of this is in unknown code (?!?): %s; copy or save the file again",
-                    module->percent, module->status);
+        result_warn(result, "%.0f%% of %s is in unknown code (?!?): %s; copy or save the file again",
+                    module->percent, whole, module->status);
     else if (has_no_module)
-        result_warn(result, "%.0f%% of this is in code that belongs to no module (?!?), as a JIT's does; %s",
-                    module->percent, cures[MODULE_JIT]);
+        result_warn(result, "%.0f%% of %s is in code that belongs to no module (?!?), as a JIT's does; %s",
+                    module->percent, whole, cures[MODULE_JIT]);
     else
-        result_warn(result, "%s lacks symbols for %.0f%% of this%s%s%s; %s", module->module, module->percent,
-                    module->status[0] ? " (" : "", module->status, module->status[0] ? ")" : "",
+        result_warn(result, "%s lacks symbols for %.0f%% of %s%s%s%s; %s", module->module, module->percent,
+                    whole, module->status[0] ? " (" : "", module->status, module->status[0] ? ")" : "",
                     cures[module->kind]);
 }
 
@@ -39,7 +39,9 @@ void stack_query_warn(const struct stack_view *view, struct result *result)
         result_warn(result, "nothing is selected: %s", summary->why_empty);
     for (size_t i = 0; i < MIN(summary->unnamed_count, UNNAMED_MODULES_WARNED) && !summary->why_empty; i++)
         if (summary->unnamed[i].percent >= LEAST_UNNAMED_PERCENT)
-            warn_of_unnamed(&summary->unnamed[i], result);
+            warn_of_unnamed(&summary->unnamed[i],
+                            summary->unnamed_ignores_range ? "this view over the whole trace" : "this",
+                            result);
 }
 
 static const struct stack_view *hand_over(struct stack_view *view, struct result *result)

@@ -190,3 +190,15 @@ def test_a_recording_that_fails_says_why(view):
     wait_until(lambda: analyzer.call("recorder/status")["state"] == "failed")
     assert "no-such-program-here" in analyzer.call("recorder/status")["messages"]
     assert analyzer.call("session")["paths"] == []
+
+
+def test_warnings_about_a_range_claim_no_more_than_is_known(view, culprit):
+    (culprit.folder / "in").write_text(
+        '<StackSource><Sample Time="1">a!?</Sample><Sample Time="9">a!f</Sample></StackSource>')
+    analyzer = view("in")
+
+    def warnings(**options):
+        return " ".join(analyzer.call("query", kind="top", trace=0, options=options)["warnings"])
+    assert "that the filters leave out" in warnings(start="5", exclude=["a!f"])
+    assert "50% of this view over the whole trace" in warnings(start="5")
+    assert "50% of this;" in warnings()
