@@ -311,6 +311,7 @@ static bool adopt_measure(struct stack_shape *shape, const struct stack_samples 
         shape->keeps_samples = !shape->is_compact;
     }
     shape->measure.may_not_be_cpu |= measure->may_not_be_cpu;
+    shape->measure.rows_are_totals |= measure->rows_are_totals;
     shape->keeps_samples &= samples->keeps_samples;
     shape->latest = MAX(shape->latest, samples->latest);
     shape->length = MAX(shape->length, samples->length);

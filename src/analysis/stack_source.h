@@ -13,6 +13,7 @@ struct measure {
     bool is_time;            // weights are nanoseconds, and a sample lasts that long
     bool is_held;            // a sample counts until it is freed
     bool may_not_be_cpu;     // though its table is `cpu`
+    bool rows_are_totals;    // of many samples each
     bool owners_are_threads; // otherwise processes
 };
 

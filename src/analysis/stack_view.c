@@ -61,6 +61,7 @@ static void summarize(struct stack_view *view, const struct stack_settings *sett
         .is_time = shape->measure.is_time,
         .is_held = shape->measure.is_held,
         .may_not_be_cpu = shape->measure.may_not_be_cpu,
+        .rows_are_totals = shape->measure.rows_are_totals,
         .has_baseline = shape->has_baseline,
         .total = all.inc.weight / view->weights_per_unit,
         .count = all.inc.count,

@@ -36,6 +36,7 @@ struct stack_summary {
     bool is_time;               // a sample lasts as long as its weight
     bool is_held;               // allocations that were freed are left out
     bool may_not_be_cpu;        // a file in `cpu` does not say that its samples are of the CPU
+    bool rows_are_totals;       // so `count` is not of samples
     bool has_baseline;
     double total, count;
     double baseline_total;

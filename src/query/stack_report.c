@@ -40,8 +40,8 @@ static void add_heading(const struct stack_report *report)
         buffer_putc(&line, ':');
     buffer_printf(&line, " %s", describe_amount(summary->total, summary->unit, arena));
     if (!summary->has_baseline && strcmp(summary->weight, "count") != 0)
-        buffer_printf(&line, " (%s sample%s)", format_count(llround(summary->count)).text,
-                      summary->count == 1 ? "" : "s");
+        buffer_printf(&line, " (%s %s%s)", format_count(llround(summary->count)).text,
+                      summary->rows_are_totals ? "row" : "sample", summary->count == 1 ? "" : "s");
     if (summary->start)
         buffer_printf(&line, " from %s to %s", format_duration(summary->start).text,
                       format_duration(summary->end).text);

@@ -203,3 +203,8 @@ def test_exported_waits_do_not_come_back_as_cpu_time(culprit, write_trace, endin
 def test_a_pprof_profile_of_the_cpu_is_cpu_time(culprit, two_processes):
     culprit("export", two_processes, "-o", "out.pb.gz")
     assert culprit("top", "out.pb.gz").stdout.startswith("CPU time in ")
+
+
+def test_a_heading_does_not_call_totals_samples(culprit):
+    (culprit.folder / "in").write_text("main;f 100\nmain;g 900\n")
+    assert culprit("top", "in").stdout.splitlines()[0].endswith("1,000 weight (2 rows)")
