@@ -179,6 +179,14 @@ def test_usdt_markers_become_events(culprit, calls):
     check_markers(culprit, TRACE)
 
 
+@pytest.mark.parametrize("flag", ["-pie", "-no-pie"])
+def test_a_markers_string_is_read_though_its_page_was_never_touched(culprit, compile_program, flag):
+    program = compile_program("tests/probes/programs/constants.c", flag)
+    assert "warning" not in culprit("record", "--usdt", f"{program}:app:state:s", "--", program).stderr
+    rows = culprit.sql(TRACE, "select fields ->> 'arg0' as text from events order by time_ms")
+    assert [row["text"] for row in rows] == ["starting", "done", None]
+
+
 @pytest.mark.parametrize("option, value, status, message", [
     ("--probe", "calls:desend", 1, "did you mean 'descend'"),
     ("--probe", "calls:zebra_*", 1, "no function matches 'zebra_*'"),

@@ -284,6 +284,12 @@ def test_a_profile_with_no_times_gets_its_hot_path(culprit):
     assert verdicts(findings_of(culprit, "a.folded"))[0] == ("hot_path", "parse")
 
 
+def test_a_file_that_packs_its_samples_gets_no_share_of_a_cpu(culprit, write):
+    culprit("export", write(cpu=cpu({"parse": 1})), "-o", "a.speedscope.json")
+    printed = culprit("why", "a.speedscope.json").stdout
+    assert "app!parse" in printed and "of a CPU" not in printed
+
+
 def test_names_stay_text_in_commands_and_in_the_terminal(culprit, write, why):
     name = "it's \"$(touch x)\" `a`"
     assert verdicts(why(files=file_calls(2000, name, "write", 20))) == [("tiny_writes", f"app!{name}")]

@@ -38,5 +38,6 @@ def exe(culprit, wine_env, local_data):
     """As the `culprit` fixture, and in the same folder."""
     exe = copy.copy(culprit)
     exe.env = dict(wine_env)
-    exe.command = lambda *arguments: ["wine", str(EXE), *map(str, arguments)]
+    # With no preloader, Wine cannot start if a randomly placed heap is where Windows wants something else.
+    exe.command = lambda *arguments: ["setarch", "-R", "wine", str(EXE), *map(str, arguments)]
     return exe

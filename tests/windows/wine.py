@@ -23,7 +23,7 @@ def windows_machine(prefix):
     prefix.mkdir()
     env = {name: value for name, value in os.environ.items()
            if not name.lower().endswith("_proxy") and name not in ("DISPLAY", "WAYLAND_DISPLAY")}
-    env |= {"WINEPREFIX": str(prefix), "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
+    env |= {"WINEPREFIX": str(prefix), "WINEDEBUG": "-all,err+virtual", "LC_ALL": "C.UTF-8",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="}
     quietly = {"env": env, "stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     subprocess.run(["wineserver", f"-p{IDLE_SECONDS}"], check=True, **quietly)

@@ -42,6 +42,11 @@ static void add_load(struct inquiry *inquiry, struct verdict *verdict, const str
         verdict->finding.unit = inquiry_table(inquiry, "cpu")->weight ? "" : "samples";
         return;
     }
+    if (!trace_knows_duration(inquiry->trace)) {
+        verdict_evidence(inquiry, verdict, "It took %s of the program's %s.", format_ms(usage->weight).text,
+                         format_ms(program->cpu.total.weight).text);
+        return;
+    }
     verdict_evidence(inquiry, verdict,
                      "It took %s (%s samples) of the %s that the program used in %s, %.0f%% of a CPU.",
                      format_ms(usage->weight).text, format_count((int64_t)usage->count).text,

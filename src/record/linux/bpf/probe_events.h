@@ -49,6 +49,7 @@ union usdt_cookie {
 
 struct usdt_event {
     struct cached_event cached;
+    uint64_t address;
     uint32_t marker;
     uint16_t count;
     uint16_t unread; // a bit for each argument whose memory was out of reach

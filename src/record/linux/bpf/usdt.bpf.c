@@ -41,6 +41,7 @@ int on_marker(struct pt_regs *registers)
     }
     union usdt_cookie cookie = {bpf_usdt_cookie(registers)};
     event_begin(&event->cached.header, 0, task);
+    event->address = PT_REGS_IP(registers);
     event->marker = cookie.marker;
     event->count = bpf_usdt_arg_cnt(registers);
     event->unread = 0;

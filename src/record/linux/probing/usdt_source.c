@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "record/linux/bpf/probe_events.h"
+#include "record/linux/mappings.h"
 #include "record/linux/probing/binaries.h"
 #include "record/linux/sources/stack_cache.h"
 #include "record/linux/usdt.skel.h"
@@ -180,13 +181,39 @@ static bool start(struct source *source, struct error *err)
     return binaries_start(&state->binaries, source, attach, err);
 }
 
-static void add_argument(struct fields_builder *fields, const struct usdt_event *event, size_t index,
-                         int format)
+// BPF cannot read a page that the program has not touched yet, as is common of a string constant. Such a page
+// is still as the marker's file has it. Empty if the address is not in that file.
+static struct cursor untouched_bytes(const struct source *source, const struct usdt_event *event,
+                                     uint64_t address)
 {
+    const struct usdt_state *state = source->state;
+    const struct elf_image *image = &state->markers.items[event->marker].binary->code;
+    const struct recorded_process *process =
+        tasks_find_process(source_tasks(source), event->cached.header.pid);
+    const struct mapping *mapping = process ? mappings_find(process, event->address) : NULL;
+    uint64_t linked = 0;
+    if (!mapping ||
+        !elf_image_offset_to_address(image, event->address - mapping->start + mapping->file_offset, &linked))
+        return (struct cursor){0};
+    return elf_image_bytes_at(image, address - (event->address - linked));
+}
+
+static void add_argument(struct source *source, const struct usdt_event *event, size_t index, int format)
+{
+    struct fields_builder *fields = &((struct usdt_state *)source->state)->fields;
     static const char *const names[USDT_ARGUMENTS_MAX] = {"arg0", "arg1", "arg2", "arg3", "arg4",  "arg5",
                                                           "arg6", "arg7", "arg8", "arg9", "arg10", "arg11"};
     const char *name = names[index];
-    if (event->unread >> index & 1)
+    bool is_unread = event->unread >> index & 1,
+         is_lost_text = is_unread && format == 's' && event->values[index];
+    struct cursor stored =
+        is_lost_text ? untouched_bytes(source, event, (uint64_t)event->values[index]) : (struct cursor){0};
+    if (is_lost_text && !stored.size)
+        source_warn(source, "some markers' strings are null, because they were not in memory");
+    if (stored.size)
+        fields_text(fields, name, (const char *)stored.data,
+                    strnlen((const char *)stored.data, MIN(stored.size, (size_t)USDT_TEXT_SIZE - 1)));
+    else if (is_unread)
         fields_null(fields, name);
     else if (format == 's')
         fields_text(fields, name, event->texts[index], strnlen(event->texts[index], USDT_TEXT_SIZE));
@@ -205,7 +232,7 @@ static void handle(struct source *source, const struct event_header *header)
     const struct marker *marker = &state->markers.items[event->marker];
     size_t formats = strlen(marker->formats);
     for (size_t i = 0; i < MIN(event->count, (size_t)USDT_ARGUMENTS_MAX); i++)
-        add_argument(&state->fields, event, i, i < formats ? marker->formats[i] : 'd');
+        add_argument(source, event, i, i < formats ? marker->formats[i] : 'd');
     int64_t row[EVENTS_SLOTS] = {[EVENTS_DURATION] = NO_VALUE, [EVENTS_REQUEST] = NO_VALUE};
     row[EVENT_TIME] = source_time(source, header->time);
     row[EVENT_THREAD] = source_thread(source, header->pid, header->tid);
