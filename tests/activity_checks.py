@@ -63,7 +63,9 @@ def check_storm(culprit, trace, printed):
     [counts] = culprit.sql(trace, "select count(*) total, sum(stack like '%!ask_all%') asking from waits "
                                   "where thread = 'waiter' and reason != 'start'")
     assert counts["total"] >= after - before >= counts["asking"] >= after - before - 4
-    assert culprit.sql(trace, "select count(*) n from waits where stack is null or stack like '%BROKEN%' or "
+    # The guest's shell has no unwind tables for its own code, and may be preempted before it runs the program.
+    assert culprit.sql(trace, "select count(*) n from waits where stack is null or "
+                              "(stack like '%BROKEN%' and stack not like 'BROKEN;busybox!%') or "
                               "(reason = 'pipe' and not open and waker_stack not like '%pipe_write%')") == [{"n": 0}]
     [nap] = waits_in(culprit, trace, "nap", "reason = 'sleep'")
     assert "waiter!echo;" in nap["stack"] and "hrtimer_wakeup" in nap["waker_stack"]

@@ -204,8 +204,8 @@ static void add_argument(struct source *source, const struct usdt_event *event, 
     static const char *const names[USDT_ARGUMENTS_MAX] = {"arg0", "arg1", "arg2", "arg3", "arg4",  "arg5",
                                                           "arg6", "arg7", "arg8", "arg9", "arg10", "arg11"};
     const char *name = names[index];
-    bool is_unread = event->unread >> index & 1,
-         is_lost_text = is_unread && format == 's' && event->values[index];
+    bool is_unread = event->unread >> index & 1;
+    bool is_lost_text = is_unread && format == 's' && event->values[index];
     struct cursor stored =
         is_lost_text ? untouched_bytes(source, event, (uint64_t)event->values[index]) : (struct cursor){0};
     if (is_lost_text && !stored.size)
