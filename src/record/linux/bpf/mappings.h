@@ -153,7 +153,6 @@ static __always_inline bool kernel_counts_mapping_changes(void)
 static __always_inline uint64_t address_space_version(const struct capture *capture, struct task_struct *task,
                                                       const struct settings *settings)
 {
-    const uint64_t scatter = 0x9e3779b97f4a7c15;
     struct mm_struct *mm = task->mm;
     struct mm_struct___until_6_13 *older = (void *)mm;
     uint64_t changes = 0;
@@ -163,8 +162,9 @@ static __always_inline uint64_t address_space_version(const struct capture *capt
         changes = (uint32_t)older->mm_lock_seq;
     else
         return capture->address_space + 1;
-    uint64_t image = task->group_leader->start_time * scatter + task->self_exec_id;
-    return ((image * scatter + task->tgid) * scatter + settings->rules_epoch) * scatter + changes;
+    uint64_t image = task->group_leader->start_time * HASH_SCATTER + task->self_exec_id;
+    return ((image * HASH_SCATTER + task->tgid) * HASH_SCATTER + settings->rules_epoch) * HASH_SCATTER +
+           changes;
 }
 
 #endif

@@ -161,6 +161,14 @@ static __always_inline struct settings *settings_get(void)
     return bpf_map_lookup_elem(&shared_settings, &zero);
 }
 
+#define HASH_SCATTER 0x9e3779b97f4a7c15UL
+
+static __always_inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * HASH_SCATTER;
+    return hash ^ hash >> 29;
+}
+
 // Hides a value's history from the compiler, so that the bounds check after it reaches the verifier.
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 

@@ -42,8 +42,7 @@ struct task_struct___uprobes {
 
 static __always_inline struct probe_hit *probe_hit_for(uint64_t address)
 {
-    const uint64_t scatter = 0x9e3779b97f4a7c15;
-    uint32_t index = address * scatter >> (64 - PROBE_HIT_BITS);
+    uint32_t index = address * HASH_SCATTER >> (64 - PROBE_HIT_BITS);
     return bpf_map_lookup_elem(&shared_hits, &index);
 }
 

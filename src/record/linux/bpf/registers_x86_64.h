@@ -27,12 +27,6 @@ static __always_inline bool registers_in_user_mode(const struct pt_regs *saved)
     return (saved->cs & PRIVILEGE_MASK) != 0;
 }
 
-// As against an interrupt or an exception.
-static __always_inline bool registers_are_in_call(const struct pt_regs *saved)
-{
-    return (long)saved->orig_ax >= 0;
-}
-
 // Returns false for 32-bit code, of which only the instruction pointer can be used.
 static __always_inline bool registers_load(struct unwind_registers *out, const struct pt_regs *saved)
 {
@@ -62,6 +56,11 @@ static __always_inline bool registers_load(struct unwind_registers *out, const s
 static __always_inline uint64_t registers_stack_pointer(const struct unwind_registers *registers)
 {
     return registers->value[UNWIND_RSP];
+}
+
+static __always_inline uint64_t registers_frame_pointer(const struct unwind_registers *registers)
+{
+    return registers->value[UNWIND_RBP];
 }
 
 #endif

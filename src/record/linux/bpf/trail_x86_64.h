@@ -6,34 +6,23 @@
 #define CULPRIT_RECORD_LINUX_BPF_TRAIL_X86_64_H
 
 #include "record/linux/bpf/maps.h"
+#include "record/linux/bpf/registers_x86_64.h"
 
 enum {
     TRAIL_LOST = TRAIL_WORDS + 1, // as a count: the walk depended on more than a trail can hold
     SAVED_BP_SLOT = 2,            // of a frame that keeps a frame pointer
 };
 
-static __always_inline uint64_t hash_mix(uint64_t hash, uint64_t value)
-{
-    const uint64_t scatter = 0x9e3779b97f4a7c15;
-    hash = (hash ^ value) * scatter;
-    return hash ^ hash >> 29;
-}
-
 static __always_inline uint64_t trail_mix(uint64_t proof, uint64_t place, uint64_t word)
 {
     return hash_mix(proof + place, word);
-}
-
-static __always_inline uint64_t registers_frame_pointer(const struct unwind_registers *registers)
-{
-    return registers->value[UNWIND_RBP];
 }
 
 static __always_inline void trail_begin(struct capture *capture)
 {
     const struct unwind_registers *first = &capture->walk.registers;
     struct stack_trail *trail = &capture->trail;
-    capture->first_sp = first->value[UNWIND_RSP];
+    capture->first_sp = registers_stack_pointer(first);
     capture->first_bp = registers_frame_pointer(first);
     capture->bp_address = 0;
     trail->origin = hash_mix(hash_mix(hash_mix(0, capture->address_space), first->pc), capture->first_sp);
@@ -72,9 +61,9 @@ static __always_inline void trail_add_step(struct capture *capture, uint32_t rul
         trail_add(capture, capture->bp_address, bp);
     else if (kind != UNWIND_FROM_SP)
         capture->trail.uses_first_bp = true;
-    trail_add(capture, caller->value[UNWIND_RSP] - UNWIND_WORD, caller->pc);
+    trail_add(capture, registers_stack_pointer(caller) - UNWIND_WORD, caller->pc);
     if (bp_slot != UNWIND_SLOT_UNCHANGED)
-        capture->bp_address = caller->value[UNWIND_RSP] - bp_slot * UNWIND_WORD;
+        capture->bp_address = registers_stack_pointer(caller) - bp_slot * UNWIND_WORD;
 }
 
 // Any other end was decided by a word that is not on the trail.

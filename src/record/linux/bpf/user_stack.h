@@ -7,6 +7,7 @@
 #include "record/linux/bpf/mappings.h"
 #include "record/linux/bpf/probe_trap_x86_64.h"
 #include "record/linux/bpf/registers_x86_64.h"
+#include "record/linux/bpf/syscall_x86_64.h"
 #include "record/linux/bpf/trail_x86_64.h"
 #include "unwind/step_x86_64.h"
 
@@ -82,17 +83,16 @@ __noinline int rule_search(const struct file_rules *rules, uint64_t offset)
 
 static __always_inline uint32_t rule_find(const struct file_rules *rules, uint64_t frame)
 {
-    const uint64_t scatter = 0x9e3779b97f4a7c15;
-    uint32_t index = frame * scatter >> (64 - RULE_CACHE_BITS);
+    uint32_t index = frame * HASH_SCATTER >> (64 - RULE_CACHE_BITS);
     volatile struct cached_rule *cached = bpf_map_lookup_elem(&shared_rules, &index);
     if (!cached)
         return UNWIND_NONE;
     uint64_t rule = cached->rule;
-    if (cached->check == frame + rule * scatter)
+    if (cached->check == frame + rule * HASH_SCATTER)
         return rule;
     rule = (uint32_t)rule_search(rules, frame & FRAME_OFFSET_MASK);
     cached->rule = rule;
-    cached->check = frame + rule * scatter;
+    cached->check = frame + rule * HASH_SCATTER;
     return rule;
 }
 
@@ -164,7 +164,6 @@ _Static_assert((int)STACK_PIECE_SIZE == STACK_WINDOW_SIZE, "a piece is read thro
 // Returns whether the recorder holds the piece, or will.
 __noinline int stack_piece_send(struct capture *capture, uint64_t address)
 {
-    const uint64_t scatter = 0x9e3779b97f4a7c15;
     const struct settings *settings = settings_get();
     if (!capture || !settings)
         return false;
@@ -174,7 +173,7 @@ __noinline int stack_piece_send(struct capture *capture, uint64_t address)
     bpf_probe_read_user(words, STACK_PIECE_SIZE, (void *)address);
     uint64_t hash = capture->mm;
     for (int i = 0; i < STACK_WINDOW_WORDS; i++)
-        hash = (hash ^ hash >> 32 ^ words[i]) * scatter;
+        hash = (hash ^ hash >> 32 ^ words[i]) * HASH_SCATTER;
     uint64_t place = stack_piece_place(address);
     if (capture->sent_pieces[place] == hash)
         return true;
@@ -245,7 +244,7 @@ __noinline int user_stack_begin(struct capture *capture)
     bool supported = registers_load(&capture->walk.registers, saved);
     if (capture->walk.registers.pc == 0) // a worker that the kernel runs inside the process
         return WALK_NOTHING;
-    if (!capture->is_in_user_code && !registers_are_in_call(saved))
+    if (!capture->is_in_user_code && syscall_number(saved) < 0)
         probe_trap_undo(&capture->walk.registers);
     struct uprobe_task *probed = probed_task(task);
     capture->trampoline = 0;
