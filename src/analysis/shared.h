@@ -3,6 +3,7 @@
 #ifndef CULPRIT_ANALYSIS_SHARED_H
 #define CULPRIT_ANALYSIS_SHARED_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 struct shared {
@@ -22,6 +23,23 @@ static inline void shared_release(void *object)
     struct shared *shared = object;
     if (shared && atomic_fetch_sub(&shared->extra_references, 1) == 0)
         shared->destroy(object);
+}
+
+// A place for something that is made later, within an object that otherwise never changes.
+struct shelf {
+    pthread_mutex_t lock;
+    struct shared *object; // or NULL
+};
+
+static inline void shelf_init(struct shelf *shelf)
+{
+    pthread_mutex_init(&shelf->lock, NULL);
+}
+
+static inline void shelf_free(struct shelf *shelf)
+{
+    shared_release(shelf->object);
+    pthread_mutex_destroy(&shelf->lock);
 }
 
 #endif

@@ -93,7 +93,7 @@ static void add_leaf(struct neighbourhood *hood, size_t leaf)
 static void sum_when(struct neighbourhood *hood)
 {
     struct when_sums when = view_sum_when(hood->view, hood->class_of_leaf, hood->classes.paths.count);
-    for (size_t class = 0; class < when.class_count; class ++) {
+    for (size_t class = 0; class < hood->classes.paths.count; class ++) {
         struct name_path credited = hood->classes.paths.items[class];
         struct buckets buckets = when_of_class(when, class + 1);
         double share = 1.0 / count_name(credited, credited.names[0]); // the focus is credited first

@@ -1,6 +1,7 @@
 #include "analysis/stack_samples.h"
 
 #include "analysis/stack_groups.h"
+#include "analysis/stack_view.h"
 #include "base/units.h"
 #include "trace/scan.h"
 
@@ -27,9 +28,10 @@ static void add_rows(void *context, const struct source_row *rows, size_t count)
 {
     struct gatherer *gatherer = context;
     uint32_t numbers[SOURCE_BATCH_ROWS];
-    stack_groups_add(gatherer->groups, rows, count, numbers);
     if (gatherer->samples->keeps_samples)
-        kept_samples_add(&gatherer->samples->kept, rows, numbers, count);
+        kept_samples_add(&gatherer->samples->kept, rows, count);
+    else
+        stack_groups_add(gatherer->groups, rows, count, numbers);
 }
 
 static bool gather(struct stack_samples *samples, const struct trace *trace, struct stack_source *source,
@@ -43,11 +45,24 @@ static bool gather(struct stack_samples *samples, const struct trace *trace, str
     samples->latest = source->latest;
     if (trace_knows_duration(trace))
         samples->length = table_has_times(source->tables[0].table) ? source->latest : trace->duration;
+    if (samples->keeps_samples)
+        kept_samples_group(&samples->kept, gatherer.groups);
     uint32_t *numbers = stack_groups_finish(gatherer.groups, samples);
     if (samples->keeps_samples)
         kept_samples_finish(&samples->kept, numbers, samples->group_count);
     free(numbers);
     return ok;
+}
+
+// Whether When's sums for each stack are fewer than the samples.
+static bool stacks_repeat(const struct stack_samples *samples)
+{
+    double surplus = 0;
+    for (size_t i = 0; i < samples->group_count; i++) {
+        bool is_new_stack = i == 0 || samples->groups[i].stack != samples->groups[i - 1].stack;
+        surplus += samples->groups[i].amount.count - (is_new_stack ? WHEN_BUCKETS : 0);
+    }
+    return surplus > 0;
 }
 
 static void destroy(void *object)
@@ -56,6 +71,7 @@ static void destroy(void *object)
     measure_free(&samples->measure);
     free(samples->groups);
     kept_samples_free(&samples->kept);
+    shelf_free(&samples->stack_sums);
     free(samples);
 }
 
@@ -69,8 +85,10 @@ struct stack_samples *stack_samples_read(const struct trace *trace, const struct
     samples->measure = source.measure;
     samples->range = request.range;
     samples->keeps_samples = request.keeps_samples;
+    shelf_init(&samples->stack_sums);
     ok = ok && (gather(samples, trace, &source, request.cancelled) || error_set(err, "cancelled"));
     stack_source_close(&source);
+    samples->keeps_stack_sums = request.serves_many_views && stacks_repeat(samples);
     if (ok)
         return samples;
     destroy(samples);

@@ -1,5 +1,6 @@
 // The first stage of a stack view: a table's samples, gathered by thread and stack. No pattern affects it.
-// It does not refer to the trace, and never changes once built. Release it with shared_release.
+// It does not refer to the trace, and only its `stack_sums` change once it is built. Release it with
+// shared_release.
 #ifndef CULPRIT_ANALYSIS_STACK_SAMPLES_H
 #define CULPRIT_ANALYSIS_STACK_SAMPLES_H
 
@@ -42,13 +43,15 @@ struct stack_samples {
     struct sample_group *groups; // sorted by stack
     size_t group_count;
 
-    bool keeps_samples;
+    bool keeps_samples, keeps_stack_sums;
     struct kept_samples kept; // their groups are places in `groups`
+    struct shelf stack_sums;  // see when_sums.c
 };
 
 struct samples_request {
     struct time_range range;
     bool keeps_samples;           // for When, and for views of narrower ranges
+    bool serves_many_views;       // so that it pays to keep more
     const atomic_bool *cancelled; // may be NULL
 };
 

@@ -41,10 +41,8 @@ static void destroy(void *object)
     }
     array_free(&shape->inputs);
     census_free(&shape->census);
-    for (size_t i = 0; i < COUNT_OF(shape->tries); i++) {
-        shared_release(shape->tries[i].trie);
-        pthread_mutex_destroy(&shape->tries[i].lock);
-    }
+    for (size_t i = 0; i < COUNT_OF(shape->tries); i++)
+        shelf_free(&shape->tries[i]);
     free(shape);
 }
 
@@ -56,7 +54,7 @@ struct stack_shape *stack_shape_create(const struct stack_settings *settings, bo
     shape->settings = settings;
     shape->is_compact = is_compact;
     for (size_t i = 0; i < COUNT_OF(shape->tries); i++)
-        pthread_mutex_init(&shape->tries[i].lock, NULL);
+        shelf_init(&shape->tries[i]);
     stack_shape_add_name(shape, (struct stack_name){.text = "", .module = ""});
     stack_shape_add_name(shape, (struct stack_name){ROOT_NAME, "", NAME_ROOT});
     if (stack_rules_compile(&shape->rules, settings, err))

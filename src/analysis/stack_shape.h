@@ -4,8 +4,6 @@
 #ifndef CULPRIT_ANALYSIS_STACK_SHAPE_H
 #define CULPRIT_ANALYSIS_STACK_SHAPE_H
 
-#include <pthread.h>
-
 #include "analysis/path_pool.h"
 #include "analysis/stack_census.h"
 #include "analysis/stack_rules.h"
@@ -37,12 +35,6 @@ struct shape_input {
     uint32_t *leaf_of_group; // from 1; 0 if it was filtered out
 };
 
-// What has been unfolded of a tree serves every range, so it is kept with the shape.
-struct trie_shelf {
-    pthread_mutex_t lock;
-    struct shared *trie; // or NULL
-};
-
 struct stack_shape {
     struct shared shared;
     struct measure measure;
@@ -61,7 +53,8 @@ struct stack_shape {
     ARRAY(struct shape_input) inputs; // none in a compact shape
     struct stack_census census;
 
-    struct trie_shelf tries[2]; // of ROOT, and of the last focus
+    // What has been unfolded of a tree serves every range: ROOT's, and the last focus's.
+    struct shelf tries[2];
 
     // Until it is finished.
     const struct stack_settings *settings;

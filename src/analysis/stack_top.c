@@ -283,6 +283,9 @@ const struct stack_name *stack_view_find(const struct stack_view *view, const ch
 {
     const struct stack_shape *shape = view->shape;
     const struct tally *tallies = view_by_name(view);
+    uint32_t exact = string_pool_find(&shape->name_texts, typed, strlen(typed));
+    if (exact && is_listed(&shape->names.items[exact], &tallies[exact], false))
+        return &shape->names.items[exact];
     focus_candidates candidates = {0};
     for (uint32_t i = ROOT; i < shape->names.count; i++)
         if (is_listed(&shape->names.items[i], &tallies[i], false))

@@ -32,8 +32,6 @@ static bool is_listed(const struct tree_builder *builder, const struct branch *c
     const struct tree_request *request = builder->request;
     if (child->depth <= request->path.count)
         return strcmp(child->name->text, request->path.items[child->depth - 1]) == 0;
-    if (request->depth && child->depth - request->path.count > request->depth)
-        return false;
     return child->size >= builder->min_size;
 }
 
@@ -51,18 +49,18 @@ static void visit(struct tree_builder *builder, struct pending_node node)
     const struct tree_request *request = builder->request;
     if (node.branch.depth == request->path.count)
         builder->min_size = request->min_percent * node.branch.size / PERCENT;
+    uint32_t number = (uint32_t)builder->nodes.count;
+    array_push(&builder->nodes, (struct tree_node){node.branch.name, node.branch.depth, node.place,
+                                                   node.parent, .tally = NO_TALLY});
+    if (request->depth && node.branch.depth == request->path.count + request->depth)
+        return;
     size_t oldest = builder->pending.count;
     struct trie_link link = stack_trie_unfold(builder->trie, node.place);
-    bool has_children = false;
     for (uint32_t place = link.first_child; place < link.first_child + link.child_count; place++) {
         const struct branch *child = &builder->trie->branches.items[place];
-        has_children |= child->is_present;
         if (child->is_present && is_listed(builder, child))
-            array_push(&builder->pending,
-                       (struct pending_node){*child, place, (uint32_t)builder->nodes.count});
+            array_push(&builder->pending, (struct pending_node){*child, place, number});
     }
-    array_push(&builder->nodes, (struct tree_node){node.branch.name, node.branch.depth, node.place,
-                                                   node.parent, has_children, NO_TALLY});
     if (builder->pending.count - oldest < 2)
         return;
 
@@ -81,14 +79,14 @@ static uint32_t *mark_leaves(const struct tree_builder *builder)
     const struct stack_trie *trie = builder->trie;
     uint32_t *marks = xcalloc(trie->branches.count + 1, sizeof *marks); // by place, from 1
     for (uint32_t i = 0; i < builder->nodes.count; i++)
-        marks[builder->nodes.items[i].place + 1] = (i + 1) * 2 + !builder->request->is_callers;
+        marks[builder->nodes.items[i].place + 1] = (i + 1) * 2 + 1;
     for (size_t place = 1; place < trie->branches.count; place++)
         if (!marks[place + 1])
             marks[place + 1] = marks[trie->links.items[place].parent + 1] / 2 * 2;
     size_t leaf_count = builder->view->shape->leaves.count;
     uint32_t *leaf_marks = xreallocarray(NULL, leaf_count, sizeof *leaf_marks);
     for (size_t leaf = 0; leaf < leaf_count; leaf++)
-        leaf_marks[leaf] = marks[trie->place_of_leaf[leaf]];
+        leaf_marks[leaf] = marks[trie->leaves[leaf].place] & ~(uint32_t)trie->leaves[leaf].goes_on;
     free(marks);
     return leaf_marks;
 }
@@ -102,11 +100,10 @@ static void draw_when(const struct tree_builder *builder, uint32_t *marks, struc
     for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
         marks[leaf] = marks[leaf] / 2 > first ? marks[leaf] / 2 : 0;
     struct when_sums when = view_sum_when(view, marks, count);
-    for (size_t bucket = 0; bucket < WHEN_BUCKETS; bucket++) {
-        double *by_node = &when_bucket(when, bucket)[when_column(1)];
+    for (size_t bucket = 0; bucket < WHEN_BUCKETS; bucket++)
         for (size_t i = count - 1; i > first; i--)
-            by_node[builder->nodes.items[i].parent] += by_node[i];
-    }
+            *when_cell(when, bucket, when_column(builder->nodes.items[i].parent + 1)) +=
+                *when_cell(when, bucket, when_column(i + 1));
     for (size_t i = first; i < count; i++) {
         struct buckets buckets = when_of_class(when, i + 1);
         view_draw_when(view, &buckets, &rows[i]);
@@ -119,11 +116,18 @@ static void append_rows(struct tree_builder *builder, uint32_t *marks, stack_row
     const struct stack_view *view = builder->view;
     struct tree_node *nodes = builder->nodes.items;
     size_t count = builder->nodes.count;
-    for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
-        if (marks[leaf])
-            tally_leaf(&nodes[marks[leaf] / 2 - 1].tally, view, leaf, 1, marks[leaf] % 2);
-    for (size_t i = count - 1; i > 0; i--)
+    for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++) {
+        if (!marks[leaf])
+            continue;
+        struct tree_node *node = &nodes[marks[leaf] / 2 - 1];
+        bool ends = marks[leaf] % 2;
+        tally_leaf(&node->tally, view, leaf, 1, ends && !builder->request->is_callers);
+        node->has_children |= !ends && !amount_is_empty(view->amounts[leaf]);
+    }
+    for (size_t i = count - 1; i > 0; i--) {
         tally_add_inclusive(&nodes[nodes[i].parent].tally, &nodes[i].tally);
+        nodes[nodes[i].parent].has_children = true;
+    }
     // In Callers, only the focus has exclusive weight: that of the stacks which end with it.
     if (builder->request->is_callers)
         tally_add_exclusive(&nodes->tally, &view_by_name(view)[view_name_index(view, nodes->name)]);

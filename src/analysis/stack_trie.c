@@ -6,7 +6,7 @@ static void destroy(void *object)
     stack_walk_end(&trie->walk);
     array_free(&trie->branches);
     array_free(&trie->links);
-    free(trie->place_of_leaf);
+    free(trie->leaves);
     free(trie);
 }
 
@@ -18,7 +18,7 @@ static struct stack_trie *create(const struct stack_view *view, const struct sta
     trie->focus = focus;
     array_push(&trie->branches, stack_walk_begin(&trie->walk, view, focus, is_outwards));
     array_resize(&trie->links, 1);
-    trie->place_of_leaf = xcalloc(view->shape->leaves.count, sizeof *trie->place_of_leaf);
+    trie->leaves = xcalloc(view->shape->leaves.count, sizeof *trie->leaves);
     return trie;
 }
 
@@ -32,8 +32,8 @@ static void reweigh(struct stack_trie *trie, const struct stack_view *view)
         branch->is_present = false;
     }
     for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
-        if (trie->place_of_leaf[leaf])
-            branch_add(&branches[trie->place_of_leaf[leaf] - 1], view->amounts[leaf].weight,
+        if (trie->leaves[leaf].place)
+            branch_add(&branches[trie->leaves[leaf].place - 1], view->amounts[leaf].weight,
                        !amount_is_empty(view->amounts[leaf]));
     for (size_t place = trie->branches.count - 1; place > 0; place--) {
         struct branch *parent = &branches[trie->links.items[place].parent];
@@ -48,9 +48,9 @@ struct stack_trie *stack_trie_take(const struct stack_view *view, const struct s
 {
     if (view->cuts) // Fold% gives each range a form of its own
         return create(view, focus, is_outwards);
-    struct trie_shelf *shelf = &view->shape->tries[focus != NULL];
+    struct shelf *shelf = &view->shape->tries[focus != NULL];
     pthread_mutex_lock(&shelf->lock);
-    struct stack_trie *trie = (struct stack_trie *)shelf->trie;
+    struct stack_trie *trie = (struct stack_trie *)shelf->object;
     if (trie && trie->focus == focus && trie->walk.is_outwards == is_outwards) {
         reweigh(trie, view);
         return trie;
@@ -58,7 +58,7 @@ struct stack_trie *stack_trie_take(const struct stack_view *view, const struct s
     shared_release(trie);
     trie = create(view, focus, is_outwards);
     trie->shelf = shelf;
-    shelf->trie = &trie->shared;
+    shelf->object = &trie->shared;
     return trie;
 }
 
@@ -66,9 +66,8 @@ struct trie_link stack_trie_unfold(struct stack_trie *trie, uint32_t place)
 {
     if (trie->links.items[place].first_child)
         return trie->links.items[place];
-    if (place < trie->settled_count) {
+    if (place < trie->settled_count)
         stack_walk_reweigh(&trie->walk, trie->branches.items[place]);
-    }
     uint32_t first = (uint32_t)trie->branches.count;
     stack_walk_unfold(&trie->walk, trie->branches.items[place], &trie->branches);
     while (trie->links.count < trie->branches.count)
@@ -87,8 +86,11 @@ void stack_trie_settle(struct stack_trie *trie)
         // The walkers that end at a node come before those of its children.
         size_t end = link.child_count ? branches[link.first_child].first
                                       : branches[place].first + branches[place].count;
-        for (size_t i = branches[place].first; i < end; i++)
-            trie->place_of_leaf[trie->walk.walkers.items[i].leaf] = (uint32_t)place + 1;
+        for (size_t i = branches[place].first; i < end; i++) {
+            const struct walker *walker = &trie->walk.walkers.items[i];
+            trie->leaves[walker->leaf] =
+                (struct trie_leaf){place + 1, !link.first_child && stack_walk_goes_on(&trie->walk, *walker)};
+        }
     }
 }
 

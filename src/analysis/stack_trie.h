@@ -10,9 +10,14 @@ struct trie_link {
     uint32_t first_child, child_count; // the first is 0 until it is unfolded
 };
 
+struct trie_leaf {
+    uint32_t place : 31;  // from 1: where it ends, or the folded node that holds it; 0 if it lacks the focus
+    uint32_t goes_on : 1; // below that node
+};
+
 struct stack_trie {
     struct shared shared;
-    struct trie_shelf *shelf; // NULL if it is not kept
+    struct shelf *shelf; // NULL if it is not kept
     const struct stack_name *focus;
     struct stack_walk walk;
 
@@ -20,16 +25,15 @@ struct stack_trie {
     branch_array branches;
     ARRAY(struct trie_link) links;
 
-    uint32_t
-        *place_of_leaf;   // from 1: where it ends, or the folded node that holds it; 0 if it lacks the focus
-    size_t settled_count; // of the nodes that `place_of_leaf` knows
+    struct trie_leaf *leaves;
+    size_t settled_count; // of the nodes that `leaves` knows
 };
 
 // The trie of that walk, weighed for the view. Other threads that want it wait until it is given back.
 struct stack_trie *stack_trie_take(const struct stack_view *view, const struct stack_name *focus,
                                    bool is_outwards);
 struct trie_link stack_trie_unfold(struct stack_trie *trie, uint32_t place);
-// Brings `place_of_leaf` up to date. Call it before giving the trie back.
+// Brings `leaves` up to date. Call it before giving the trie back.
 void stack_trie_settle(struct stack_trie *trie);
 void stack_trie_give_back(struct stack_trie *trie);
 

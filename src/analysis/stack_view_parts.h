@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "analysis/stack_shape.h"
+#include "analysis/when_sums.h"
 
 // The sums behind a row, in the weights' own unit.
 struct tally {
@@ -13,10 +14,6 @@ struct tally {
 };
 
 #define NO_TALLY ((struct tally){.inc = NO_AMOUNT})
-
-struct buckets {
-    double sums[WHEN_BUCKETS];
-};
 
 struct stack_view {
     struct shared shared;
@@ -28,8 +25,8 @@ struct stack_view {
     uint32_t *cuts;          // by leaf: how many names Fold% leaves it, or 0 for all; NULL without Fold%
     double weights_per_unit; // of the summary
 
-    int64_t edges[WHEN_BUCKETS + 1];
-    double bucket_width, when_scale;
+    struct when_axis axis;
+    double when_scale;
 
     pthread_mutex_t lock;
     struct tally *by_name; // made when first needed
@@ -108,48 +105,12 @@ const struct tally *view_by_name(const struct stack_view *view);
 // Sets `cuts`.
 void view_fold_small_nodes(struct stack_view *view, double percent);
 
-// Sets the edges and scale of When.
+// Sets the axis and scale of When.
 void view_prepare_when(struct stack_view *view, struct time_range shown);
 void view_draw_when(const struct stack_view *view, const struct buckets *buckets, struct stack_row *row);
-
-// The weight over time of classes of leaves, which are numbered from 1.
-struct when_sums {
-    double *sums; // by bucket and then column, since neighbouring samples share a bucket; for free()
-    size_t class_count;
-};
 
 // Leaves of class 0 are left out. The shape must keep its samples.
 struct when_sums view_sum_when(const struct stack_view *view, const uint32_t *class_of_leaf,
                                size_t class_count);
-
-// Leaves of no class are summed too, in columns that nobody reads: a branch would be mispredicted. There are
-// several, so that one addition need not wait for the last.
-enum {
-    UNREAD_COLUMNS = 8
-};
-
-static inline uint32_t when_column(size_t class)
-{
-    return (uint32_t) class - 1 + UNREAD_COLUMNS;
-}
-
-static inline double *when_bucket(struct when_sums when, size_t bucket)
-{
-    return &when.sums[bucket * (UNREAD_COLUMNS + when.class_count)];
-}
-
-static inline struct buckets when_of_class(struct when_sums when, size_t class)
-{
-    struct buckets buckets;
-    for (size_t i = 0; i < WHEN_BUCKETS; i++)
-        buckets.sums[i] = when_bucket(when, i)[when_column(class)];
-    return buckets;
-}
-
-static inline void buckets_add(struct buckets *restrict sum, const struct buckets *restrict more)
-{
-    for (size_t i = 0; i < WHEN_BUCKETS; i++)
-        sum->sums[i] += more->sums[i];
-}
 
 #endif

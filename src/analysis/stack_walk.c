@@ -86,6 +86,11 @@ static inline uint32_t step(const struct stack_walk *walk, struct walker *walker
     return *walker->at;
 }
 
+bool stack_walk_goes_on(const struct stack_walk *walk, struct walker walker)
+{
+    return walker.left || cross_over(walk, &walker);
+}
+
 // Moves each walker on, and sums the children that they come to. Returns how many ended instead.
 static size_t step_all(struct stack_walk *walk, struct branch node, branch_array *children)
 {

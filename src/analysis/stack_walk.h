@@ -43,6 +43,7 @@ void stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array
 // Gives the node's walkers the weights that they have in the walk's view, which may have changed to another
 // of the same shape.
 void stack_walk_reweigh(struct stack_walk *walk, struct branch node);
+bool stack_walk_goes_on(const struct stack_walk *walk, struct walker walker);
 void stack_walk_end(struct stack_walk *walk);
 
 static inline void branch_add(struct branch *branch, double weight, bool is_present)

@@ -5,6 +5,11 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/system.h"
+
+enum {
+    LARGE_ARRAY = 4 << 20
+};
 
 static void *checked(void *memory)
 {
@@ -30,7 +35,10 @@ void *xreallocarray(void *memory, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         return checked(NULL);
-    return checked(realloc(memory, bytes ? bytes : 1));
+    memory = checked(realloc(memory, bytes ? bytes : 1));
+    if (bytes >= LARGE_ARRAY)
+        system_prefer_large_pages(memory);
+    return memory;
 }
 
 void *xcalloc_dense(size_t count, size_t size)

@@ -15,6 +15,8 @@ void clock_sleep(int64_t ns);
 size_t system_cpu_count(void);
 // For a process that asks for large blocks again and again: they are reused, not given back and cleared.
 void system_keep_freed_memory(void);
+// For a block from malloc that will be mostly used: it then takes fewer faults and TLB misses.
+void system_prefer_large_pages(void *block);
 // Fit for secrets.
 uint64_t system_random(void);
 // For free().

@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -54,6 +55,13 @@ void system_keep_freed_memory(void)
     mallopt(M_ARENA_MAX, 1); // any other arena maps its large blocks apart
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
+// Whole pages, so that a block with a mapping to itself stays one mapping, which realloc can then move.
+void system_prefer_large_pages(void *block)
+{
+    size_t before = (uintptr_t)block % (size_t)getpagesize();
+    madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
 }
 
 uint64_t system_random(void)

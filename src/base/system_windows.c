@@ -49,6 +49,12 @@ void system_keep_freed_memory(void)
 {
 }
 
+// Large pages need a privilege there.
+void system_prefer_large_pages(void *block)
+{
+    (void)block;
+}
+
 uint64_t system_random(void)
 {
     uint64_t value;

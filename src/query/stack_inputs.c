@@ -76,6 +76,7 @@ static void *read_samples(void *context, struct error *err)
     struct samples_request request = {
         .range = stack_settings_range(is_cached ? &(struct stack_settings){0} : &inputs->settings),
         .keeps_samples = is_cached || inputs->keeps_samples,
+        .serves_many_views = is_cached,
         .cancelled = inputs->query->cancelled,
     };
     return stack_samples_read(file->trace, &inputs->settings, request, err);

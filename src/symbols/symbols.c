@@ -1,5 +1,6 @@
 #include "symbols/symbols.h"
 
+#include "base/workers.h"
 #include "symbols/naming.h"
 #include "symbols/sorted.h"
 #include "trace/scan.h"
@@ -29,17 +30,39 @@ struct counted_node {
     module_id module;
 };
 
-static void count_stack_uses(const struct table *table, struct counted_node *nodes)
+struct use_counter {
+    struct scan scan;
+    const int64_t *stacks;
+    uint64_t *uses; // by stack
+};
+
+static void count_chunk(void *counters, size_t chunk, size_t worker)
 {
-    struct scan scan = scan_all(table);
-    const int64_t *stacks = scan_column(&scan, table->stack);
-    while (scan_next(&scan)) {
-        for (size_t i = 0, count = scan.count; i < count; i++) {
-            __builtin_prefetch(&nodes[stacks[MIN(i + LOOKAHEAD, count - 1)]]);
-            nodes[stacks[i]].samples++;
-        }
+    struct use_counter *counter = &((struct use_counter *)counters)[worker];
+    scan_load(&counter->scan, chunk);
+    for (size_t i = 0, count = counter->scan.count; i < count; i++) {
+        __builtin_prefetch(&counter->uses[counter->stacks[MIN(i + LOOKAHEAD, count - 1)]]);
+        counter->uses[counter->stacks[i]]++;
     }
-    scan_end(&scan);
+}
+
+static void count_stack_uses(const struct table *table, struct counted_node *nodes, size_t node_count)
+{
+    size_t workers = MAX(MIN(workers_available(), table->row_count / node_count), 1);
+    struct use_counter *counters = xcalloc(workers, sizeof *counters);
+    for (struct use_counter *counter = counters; counter < counters + workers; counter++) {
+        counter->scan = scan_all(table);
+        counter->stacks = scan_column(&counter->scan, table->stack);
+        counter->uses = xcalloc_dense(node_count, sizeof *counter->uses);
+    }
+    workers_run(workers, table->chunks.count, count_chunk, counters);
+    for (struct use_counter *counter = counters; counter < counters + workers; counter++) {
+        for (size_t id = 0; id < node_count; id++)
+            nodes[id].samples += counter->uses[id];
+        scan_end(&counter->scan);
+        free(counter->uses);
+    }
+    free(counters);
 }
 
 // For free().
@@ -48,7 +71,7 @@ static struct counted_node *count_nodes(const struct trace *trace)
     struct counted_node *nodes = xcalloc_dense(trace->stacks.nodes.count, sizeof *nodes);
     ARRAY_EACH (table, &trace->tables)
         if ((*table)->stack)
-            count_stack_uses(*table, nodes);
+            count_stack_uses(*table, nodes, trace->stacks.nodes.count);
     for (stack_id id = (stack_id)trace->stacks.nodes.count - 1; id > 0; id--) {
         struct counted_node *node = &nodes[id];
         node->parent = trace_node(trace, id)->parent;

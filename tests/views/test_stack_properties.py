@@ -26,10 +26,10 @@ CHOICES = {
 }
 
 
-def random_rows(rng):
+def random_rows(rng, count):
     stacks = [rng.choices(FRAMES, k=rng.choice([0, 1, 2, 4, 7])) for _ in range(8)]
     return [{**rng.choice(OWNERS), "time_ms": rng.randrange(320) / 8, "stack": ";".join(rng.choice(stacks)),
-             "weight_ms": rng.choice([0.25, 1, 1, 9.5]), "bytes": rng.randrange(1, 999)} for _ in range(25)]
+             "weight_ms": rng.choice([0.25, 1, 1, 9.5]), "bytes": rng.randrange(1, 999)} for _ in range(count)]
 
 
 def samples_of(rows, weight, sign):
@@ -79,7 +79,7 @@ def test_views_agree_with_a_naive_engine(culprit, build, write_trace, seed):
     table, weight = rng.choice([("cpu", "weight_ms"), ("network", "bytes")])
     samples, files = [], []
     for sign in [1, -1][:rng.choice([1, 1, 2])]:
-        rows = random_rows(rng)
+        rows = random_rows(rng, 25 if seed % 4 else 300)  # with many samples a stack, the caches sum When by stack
         samples += samples_of(rows, weight, sign)
         files.append(str(write_trace(f"{sign}.culprit", **{table: rows})))
     inputs = [files[0], "--of", table] + ["--baseline", files[-1]] * (len(files) - 1)
@@ -112,6 +112,8 @@ def test_a_tree_that_is_unfolded_between_zooms_agrees_with_a_naive_engine(build,
 
     for (_, view, expected), answer in zip(questions, ask_one_session(build, files, questions, files), strict=True):
         check(answer, view, expected)
+        parents = {path[:-1] for path in view.callees("ROOT")}
+        assert all(row["has_children"] == (tuple(row["path"]) in parents) for row in answer["rows"])
 
 
 def test_work_shared_among_threads_gives_the_sums_of_sql(culprit, build):
@@ -127,3 +129,16 @@ def test_work_shared_among_threads_gives_the_sums_of_sql(culprit, build):
         [(row["name"].split("!")[-1], row["exc"]) for row in expected]
     assert root["inc"] == tree_root["inc"] == 150000
     assert root["when"] == tree_root["when"] == "*" * 32
+
+
+def test_a_session_with_sums_for_each_stack_answers_as_the_command_line_does(culprit, build):
+    trace = str(culprit.folder / "repeats")
+    subprocess.run([build / "tests/generate_trace", trace, "100000", "500", "6", "40"], check=True)
+    focus = ["--focus", culprit.rows("top", trace, "--limit", 1)[0]["name"]]
+    questions = [["top", "--sort", "inc"], ["callers", *focus, "--depth", "2"], ["callees", *focus, "--depth", "1"],
+                 ["caller-callee", *focus], ["top", "--preset", "modules"], ["top", "--thread", "100007"]]
+
+    answers = ask_one_session(build, [trace], [(words, None, None) for words in questions], [trace])
+
+    for words, answer in zip(questions, answers, strict=True):
+        assert answer["rows"] and answer["rows"] == culprit.rows(*words, trace), words
