@@ -1,6 +1,5 @@
 #include "trace/merge.h"
 #include "base/log.h"
-#include "cli/dated_parts.h"
 #include "cli/transfer.h"
 
 struct merge_settings {
@@ -90,16 +89,14 @@ static bool run_merge(struct invocation *invocation, struct error *err)
         return false;
     struct session *session = session_create(&settings->session, false);
     struct trace *merged = trace_create();
-    struct arena arena = {0};
-    text_array joined = {0};
-    bool ok = (settings->aligns_starts || dated_parts_join(session, paths, &arena, &joined, err)) &&
-              merge_all(session, joined.count ? &joined : paths, settings->aligns_starts, merged, err) &&
-              write_trace(format_find_writer("culprit", NULL, err), &(struct write_request){merged},
-                          settings->output, err);
+    text_array joined = session_join_parts(session, paths);
+    bool ok =
+        merge_all(session, settings->aligns_starts ? paths : &joined, settings->aligns_starts, merged, err) &&
+        write_trace(format_find_writer("culprit", NULL, err), &(struct write_request){merged},
+                    settings->output, err);
     trace_destroy(merged);
     session_destroy(session);
     array_free(&joined);
-    arena_free(&arena);
     return ok;
 }
 

@@ -52,6 +52,8 @@ REGISTRY(format_reader, format_readers);
 
 // Each gives a finished trace, or NULL.
 struct trace *format_open(const char *path, const struct read_settings *settings, struct error *err);
+// The same for consecutive .culprit files of one recording.
+struct trace *format_open_parts(const char *const *paths, size_t count, struct error *err);
 // The bytes must outlive the trace.
 struct trace *format_read(const struct input *input, const struct read_settings *settings, struct error *err);
 

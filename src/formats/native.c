@@ -9,7 +9,12 @@ static enum confidence detect_native(const struct input *input)
 
 static bool read_native(const struct read_request *request, struct trace *trace, struct error *err)
 {
-    return trace_file_read(request->inputs->data, request->inputs->size, trace, err);
+    ARRAY(struct cursor) parts = {0};
+    for (size_t i = 0; i < request->input_count; i++)
+        array_push(&parts, cursor_over(request->inputs[i].data, request->inputs[i].size));
+    bool ok = trace_file_read(parts.items, parts.count, trace, err);
+    array_free(&parts);
+    return ok;
 }
 
 static bool write_native(const struct write_request *request, struct output_file *file, struct error *err)

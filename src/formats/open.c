@@ -4,6 +4,8 @@
 #include "formats/unpack.h"
 #include "trace/limits.h"
 
+extern const struct format_reader culprit_reader;
+
 struct claim {
     const struct format_reader *reader; // NULL if there is none
     enum confidence confidence;
@@ -194,4 +196,24 @@ struct trace *format_open(const char *path, const struct read_settings *settings
     else
         release_mapping(file);
     return trace;
+}
+
+struct trace *format_open_parts(const char *const *paths, size_t count, struct error *err)
+{
+    struct trace *trace = trace_create();
+    ARRAY(struct input) inputs = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        struct mapped_file *file = xcalloc(1, sizeof *file);
+        trace_own(trace, file, release_mapping);
+        ok = mapped_file_open(paths[i], file, err);
+        array_push(&inputs, (struct input){paths[i], file->data, file->size, true});
+    }
+    ok = ok && (run_reader(&culprit_reader, &(struct read_request){inputs.items, count}, trace, err) ||
+                error_context(err, "cannot read %s to %s", paths[0], paths[count - 1]));
+    array_free(&inputs);
+    if (ok)
+        return trace;
+    trace_destroy(trace);
+    return NULL;
 }

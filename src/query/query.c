@@ -54,7 +54,9 @@ const struct trace *query_trace_for_rows(struct query *query, struct result *res
         error_usage(err, "no trace is open; name one");
         return NULL;
     }
-    const struct trace *trace = session_open_all(query->session, query->paths.items, query->paths.count, err);
+    text_array names = session_join_parts(query->session, &query->paths);
+    const struct trace *trace = session_open_all(query->session, names.items, names.count, err);
+    array_free(&names);
     if (trace)
         result_warn_of_lost_rows(result, trace);
     return trace;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 #include "query/cache.h"
+#include "query/dated_parts.h"
 #include "trace/merge.h"
 #include "trace/spill.h"
 
@@ -20,12 +21,19 @@ struct opened {
     struct trace *trace;
 };
 
+// Files that are read as one trace.
+struct run {
+    const char *name;
+    text_array paths;
+};
+
 struct session {
     const struct session_settings *settings;
     bool is_closed;
     pthread_mutex_t lock;
     text_array paths;
     ARRAY(struct opened) opened;
+    ARRAY(struct run) runs; // none if it is closed
     struct cache *caches[SESSION_CACHES];
     struct arena arena;
 };
@@ -63,6 +71,9 @@ void session_destroy(struct session *session)
         trace_destroy(opened->trace);
         free(opened->key);
     }
+    ARRAY_EACH (run, &session->runs)
+        array_free(&run->paths);
+    array_free(&session->runs);
     array_free(&session->opened);
     array_free(&session->paths);
     arena_free(&session->arena);
@@ -140,6 +151,45 @@ const struct session_settings *session_settings(const struct session *session)
     return session->settings;
 }
 
+struct joining {
+    struct session *session;
+    text_array *names;
+};
+
+static void name_run(void *context, const char *const *paths, size_t count)
+{
+    const struct joining *joining = context;
+    struct run run = {paths[0]};
+    if (count > 1) {
+        run.name = arena_format(&joining->session->arena, "%s to %s", paths[0], paths[count - 1]);
+        for (size_t i = 0; i < count; i++)
+            array_push(&run.paths, paths[i]);
+        array_push(&joining->session->runs, run);
+    }
+    array_push(joining->names, run.name);
+}
+
+text_array session_join_parts(struct session *session, const text_array *paths)
+{
+    text_array names = {0};
+    if (paths->count > 1 && !session->is_closed) {
+        dated_parts_each_run(paths, name_run, &(struct joining){session, &names});
+        return names;
+    }
+    ARRAY_EACH (path, paths)
+        array_push(&names, *path);
+    return names;
+}
+
+static struct trace *read_file_or_run(const struct session *session, const char *name,
+                                      const struct read_settings *settings, struct error *err)
+{
+    ARRAY_EACH (run, &session->runs)
+        if (strcmp(run->name, name) == 0)
+            return format_open_parts(run->paths.items, run->paths.count, err);
+    return format_open(name, settings, err);
+}
+
 static bool may_open(const struct session *session, const char *path)
 {
     ARRAY_EACH (added, &session->paths)
@@ -158,7 +208,7 @@ static struct trace *read_and_name(const struct session *session, const char *pa
     symbols.trace_path = path;
     struct read_settings read = session->settings->read;
     read.symbols = &symbols;
-    struct trace *trace = format_open(path, &read, err);
+    struct trace *trace = read_file_or_run(session, path, &read, err);
     if (trace)
         symbols_apply(trace, read.symbols);
     return trace;

@@ -31,6 +31,11 @@ size_t session_count(const struct session *session);
 const char *session_path(const struct session *session, size_t index);
 const struct session_settings *session_settings(const struct session *session);
 
+// The traces among `paths`, for array_free. Consecutive dated files of one recording get one name, which the
+// functions below take as a path. The session borrows the paths. Unless it is closed, no other thread may be
+// using it.
+text_array session_join_parts(struct session *session, const text_array *paths);
+
 // One trace by its path, such as a baseline. NULL on failure.
 struct trace *session_open(struct session *session, const char *path, struct error *err);
 // Several as one, each starting at time 0.

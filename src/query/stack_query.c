@@ -126,16 +126,22 @@ static struct stack_view *cached_view(struct view_job *job, struct cache *cache,
     return view;
 }
 
+static void add_side(struct stack_inputs *inputs, const text_array *paths, double scale)
+{
+    text_array names = session_join_parts(inputs->query->session, paths);
+    ARRAY_EACH (name, &names)
+        stack_inputs_add(inputs, *name, scale);
+    array_free(&names);
+}
+
 const struct stack_view *stack_query_view(struct query *query, const struct stack_options *options,
                                           bool wants_when, struct result *result, struct error *err)
 {
     struct view_job job = {{query, .keeps_samples = wants_when}, options, result};
     if (!stack_options_settings(options, &job.inputs.settings, err))
         return NULL;
-    ARRAY_EACH (path, &query->paths)
-        stack_inputs_add(&job.inputs, *path, 1);
-    ARRAY_EACH (path, &options->baselines)
-        stack_inputs_add(&job.inputs, *path, -1);
+    add_side(&job.inputs, &query->paths, 1);
+    add_side(&job.inputs, &options->baselines, -1);
     struct cache *cache = session_cache(query->session, CACHE_VIEWS);
     struct stack_view *view = cache ? cached_view(&job, cache, err) : build_view(&job, err);
     stack_inputs_free(&job.inputs);

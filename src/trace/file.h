@@ -4,6 +4,7 @@
 #ifndef CULPRIT_TRACE_FILE_H
 #define CULPRIT_TRACE_FILE_H
 
+#include "base/cursor.h"
 #include "trace/trace.h"
 
 struct segment_writer;
@@ -25,9 +26,17 @@ bool trace_file_write(const struct trace *trace, struct output_file *file, struc
 void trace_file_names(const struct trace *trace, struct buffer *out);
 
 bool trace_file_detect(const uint8_t *data, size_t size);
-// Reads a whole file into an empty trace, which borrows `data` and then needs trace_finish.
-// What is damaged or cut off is skipped and counted.
-bool trace_file_read(const uint8_t *data, size_t size, struct trace *trace, struct error *err);
+// Reads a whole file, or consecutive files of one recording, into an empty trace. That borrows their bytes,
+// and then needs trace_finish. What is damaged or cut off is skipped and counted.
+bool trace_file_read(const struct cursor *parts, size_t count, struct trace *trace, struct error *err);
+
+struct recording_place {
+    uint64_t recording_id;
+    int64_t begin; // on that recording's clock
+};
+
+// Where a file begins, from its first block alone. Zeroed if it is no .culprit file.
+struct recording_place trace_file_place(const uint8_t *data, size_t size);
 
 // Reads a file as it arrives. Rows may be scanned, and tables cleared, between calls.
 struct trace_loader;

@@ -41,7 +41,6 @@ static void begin_recording(struct trace_loader *loader, const int64_t *header)
         loader->time_shift = -begin;
     }
     loader->recording_id = (uint64_t)header[SEGMENT_RECORDING];
-    trace->stored.recording_id = loader->has_recording ? 0 : loader->recording_id;
     loader->has_recording = true;
 }
 
@@ -151,15 +150,31 @@ void trace_loader_destroy(struct trace_loader *loader)
     free(loader);
 }
 
-bool trace_file_read(const uint8_t *data, size_t size, struct trace *trace, struct error *err)
+bool trace_file_read(const struct cursor *parts, size_t count, struct trace *trace, struct error *err)
 {
     struct trace_loader *loader = trace_loader_create(trace);
     loader->segments.copies_rows = false;
-    trace->stored.data = data;
-    trace->stored.size = size;
-    bool ok = load_file(loader, cursor_over(data, size), err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = load_file(loader, parts[i], err);
     trace_loader_destroy(loader);
     return ok;
+}
+
+struct recording_place trace_file_place(const uint8_t *data, size_t size)
+{
+    struct cursor in = cursor_over(data, size);
+    if (!starts_segment(&in))
+        return (struct recording_place){0};
+    struct trace *trace = trace_create();
+    struct trace_loader *loader = trace_loader_create(trace);
+    enum block_state state;
+    struct error ignored;
+    (void)load_next(loader, &in, &state, &ignored);
+    struct recording_place place = {loader->recording_id, -loader->time_shift};
+    trace_loader_destroy(loader);
+    trace_destroy(trace);
+    return place;
 }
 
 bool trace_loader_feed(struct trace_loader *loader, struct buffer *pending, struct error *err)

@@ -61,12 +61,6 @@ struct trace {
     u32_array warnings; // string ids
     ARRAY(struct attachment) attachments;
 
-    struct {
-        const uint8_t *data; // borrowed
-        size_t size;
-        uint64_t recording_id; // 0 if they hold several recordings
-    } stored;                  // the bytes of the .culprit file that it was read from, if it was
-
     struct spill *spill; // NULL if all of it is in memory
     struct arena arena;  // for what lives as long as the trace
     ARRAY(struct owned_resource) owned;

@@ -140,12 +140,19 @@ def test_a_ring_keeps_a_leak_that_is_older_than_it(culprit, allocate):
     assert culprit.sql(FILE, "select count(*) n from heap where function = 'decoy'") == [{"n": 0}]
 
 
-def test_dated_files_merge_into_one_recording_again(culprit, allocate):
+def test_dated_files_count_a_lasting_block_once(culprit, allocate):
     culprit(*EXACT, "--rotate-every", "1s", "-o", "part.culprit", "--", "sh", "-c", f"sleep 2.5 | {allocate} leak wait")
     parts = sorted(culprit.folder.glob("part-*.culprit"), reverse=True)
     culprit("merge", *parts, "-o", FILE)
     assert len(parts) > 1 and leak_is_in(culprit, FILE)
     assert len(culprit.sql(FILE, "select distinct pid, start_ms from processes")) == 3
+    leak = ["--of", "heap", "--include", "leak_record"]
+    assert culprit.json("top", *parts, *leak)["total"] == LEAKED
+    assert culprit.json("top", FILE, *leak, *(word for part in parts for word in ("--baseline", part)))["total"] == 0
+    assert culprit.rows("sql", *parts, "select total(bytes) held from heap where function = 'leak_record'") == [
+        {"held": LEAKED}]
+    # Files that do not meet, such as two copies, are added.
+    assert culprit.json("top", parts[0], parts[0], *leak)["total"] == 2 * LEAKED
 
 
 def test_a_program_that_overwrites_its_ring_spoils_only_its_own_records(culprit, compile_program, allocate):

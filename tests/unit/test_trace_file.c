@@ -78,7 +78,8 @@ static struct trace *load(const char *bytes, size_t size)
     struct trace *trace = trace_create();
     uint8_t *copy = memcpy(xmalloc(size), bytes, size);
     trace_own(trace, copy, free);
-    if (!trace_file_read(copy, size, trace, &err)) {
+    struct cursor file = cursor_over(copy, size);
+    if (!trace_file_read(&file, 1, trace, &err)) {
         trace_destroy(trace);
         return NULL;
     }
@@ -258,7 +259,8 @@ TEST(a_newer_version_is_refused_by_number)
     recording.file.data[MAGIC_SIZE] = 9;
     struct error err;
     struct trace *trace = trace_create();
-    assert_false(trace_file_read((uint8_t *)recording.file.data, recording.file.size, trace, &err));
+    struct cursor file = cursor_over(recording.file.data, recording.file.size);
+    assert_false(trace_file_read(&file, 1, trace, &err));
     assert_non_null(strstr(err.message, "format version 9"));
     trace_destroy(trace);
     free_recording(&recording);

@@ -32,7 +32,8 @@ static bool push_segment(struct pusher *pusher, struct buffer *bytes, struct err
 {
     trace_file_end(bytes);
     struct trace *trace = trace_create();
-    bool ok = trace_file_read((const uint8_t *)bytes->data, bytes->size, trace, err);
+    struct cursor file = cursor_over(bytes->data, bytes->size);
+    bool ok = trace_file_read(&file, 1, trace, err);
     const struct table *cpu = trace_find_table(trace, cpu_schema.name);
     if (ok && cpu && cpu->row_count > 0) {
         trace_finish(trace);
