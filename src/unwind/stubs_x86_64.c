@@ -162,6 +162,24 @@ static void mark_clone(const struct elf_image *image, const struct rows *rows, s
     }
 }
 
+// glibc's makecontext plants a return address at the first byte of __start_context, so the "call" before it
+// lies in padding.
+static void mark_context_start(const struct elf_image *image, const struct rows *rows, stub_rows *stubs)
+{
+    for (size_t i = 1; i < rows->list.count; i++) {
+        const struct unwind_row *first = &rows->list.items[i];
+        uint64_t address = 0;
+        if (first[-1].rule != UNWIND_NONE || !elf_image_offset_to_address(image, first->offset, &address))
+            continue;
+        struct cursor code = elf_image_bytes_at(image, address);
+        (void)take_code(&code, endbr);
+        if (take_code(&code, "\x48\x89\xdc")) { // mov %rbx, %rsp
+            mark(stubs, address - 1, UNWIND_OUTERMOST);
+            mark(stubs, address, UNWIND_NONE);
+        }
+    }
+}
+
 static void mark_sections(const struct elf_image *image, stub_rows *stubs)
 {
     static const char *const plt_names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
@@ -183,6 +201,7 @@ void stubs_compile(const struct elf_image *image, struct rows *rows)
     mark_sections(image, &stubs);
     find_gcc_helpers(image, rows, &stubs);
     mark_clone(image, rows, &stubs);
+    mark_context_start(image, rows, &stubs);
     sort_by_start(&stubs);
     struct rows filler = {0};
     ARRAY_EACH (stub, &stubs) {

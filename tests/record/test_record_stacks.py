@@ -100,6 +100,13 @@ def test_generated_code_is_crossed_by_its_frame_pointer(culprit, shapes):
     assert working and all(stack[stack.index("shapes!main"):][:4] == expected for stack in working)
 
 
+@pytest.mark.parametrize("backend", [[], ["--no-bpf"]])
+def test_a_coroutines_stack_is_whole_where_it_was_made(culprit, shapes, backend):
+    culprit("record", *backend, "--", shapes, "coroutine", 40)
+    working = [stack for stack in stacks(culprit) if "shapes!work" in stack]
+    assert working and all(module_of(stack[0]) == "libc.so.6" and stack[1] == "shapes!coroutine" for stack in working)
+
+
 def test_kernel_frames_hang_under_the_call_that_entered_the_kernel(culprit):
     culprit("record", "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k", "count=400")
     by_stack = stacks(culprit, where="mode = 'kernel'")

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -82,6 +83,23 @@ SEPARATE static void run_generated_code(void)
     returns++;
 }
 
+SEPARATE static void coroutine(void)
+{
+    work(ms);
+    returns++;
+}
+
+SEPARATE static void run_coroutine(void)
+{
+    static char stack[LOCALS_SIZE * LOCALS_SIZE];
+    ucontext_t caller, context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    context.uc_link = &caller;
+    makecontext(&context, coroutine, 0);
+    swapcontext(&caller, &context);
+}
+
 // Each is likely to be mapped where the last one was.
 SEPARATE static void run_plugins(char **paths)
 {
@@ -117,6 +135,8 @@ int main(int argc, char **argv)
         sort_on_stack(2);
     if (strcmp(shape, "generated") == 0)
         run_generated_code();
+    if (strcmp(shape, "coroutine") == 0)
+        run_coroutine();
     if (strcmp(shape, "plugins") == 0)
         run_plugins(argv + 3);
     if (strcmp(shape, "overflow") == 0)
