@@ -227,8 +227,9 @@ def test_other_stacks_pass_through_the_probed_allocator(culprit, piped, allocate
     record_running(culprit, piped, allocate, ["leak"], "--profile", "cpu,heap,memory", "--interval", "0.25ms")
     rows = culprit.sql(FILE, "select stack from memory where stack like '%malloc%'")
     assert rows and all(row["stack"].startswith("allocate!_start;") for row in rows)
-    [row] = culprit.sql(FILE, "select count(*) n, avg(stack like 'allocate!_start;%') whole from cpu")
-    assert row["n"] > 100 and row["whole"] > 0.9
+    [row] = culprit.sql(FILE, "select count(*) n, avg(stack like 'allocate!_start;%') whole from cpu "
+                              "where stack not like '%do_exit%'")
+    assert row["n"] > 100 and row["whole"] > 0.994
 
 
 @needs_root

@@ -135,6 +135,7 @@ int on_entry(struct pt_regs *registers)
         missed_new = true;
         return 0;
     }
+    probe_call_note(task, registers);
     struct call *call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!call) {
         event_count_lost();

@@ -144,7 +144,7 @@ struct {
 // See probe_trap_x86_64.h.
 struct probe_hit {
     uint64_t place;
-    uint64_t stack_pointer;
+    uint64_t value;
 };
 
 struct {

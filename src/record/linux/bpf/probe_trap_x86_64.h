@@ -11,7 +11,8 @@ enum {
     // From Linux 6.11 the trampoline pushes three registers, makes a system call, pops two and returns.
     TRAMPOLINE_SIZE = 17,
     TRAMPOLINE_PUSHES = 3 * UNWIND_WORD,
-    TRAMPOLINE_AFTER_CALL = 13,
+    TRAMPOLINE_FIRST_POP = 13,
+    TRAMPOLINE_SECOND_POP = 15,
 };
 
 struct return_instance {
@@ -51,19 +52,33 @@ static __always_inline uint64_t probe_place(const struct task_struct *task, uint
     return address ^ (uint64_t)task->tgid << 40;
 }
 
+static __always_inline void probe_hit_put(const struct task_struct *task, uint64_t address, uint64_t value)
+{
+    struct probe_hit *hit = probe_hit_for(address);
+    if (hit)
+        *hit = (struct probe_hit){probe_place(task, address), value};
+}
+
 // For the program of a uprobe to call first.
 static __always_inline void probe_hit_note(const struct task_struct *task, const struct pt_regs *registers)
 {
-    struct probe_hit *hit = probe_hit_for(registers->ip);
-    if (hit)
-        *hit = (struct probe_hit){probe_place(task, registers->ip), registers->sp};
+    probe_hit_put(task, registers->ip, registers->sp);
 }
 
-// The stack pointer at this CPU's last hit of a probe at `address`, or 0.
+// For a function whose return is probed. While the kernel takes its return address, and while it gives it
+// back, that is neither on the stack nor in the kernel's list.
+static __always_inline void probe_call_note(const struct task_struct *task, const struct pt_regs *registers)
+{
+    uint64_t return_address = 0;
+    bpf_probe_read_user(&return_address, sizeof return_address, (void *)registers->sp);
+    probe_hit_put(task, registers->sp, return_address);
+}
+
+// What this CPU last noted, or 0: the stack pointer at a probe's address, or the return address at a stack's.
 static __always_inline uint64_t probe_hit_find(const struct task_struct *task, uint64_t address)
 {
     const struct probe_hit *hit = probe_hit_for(address);
-    return hit && hit->place == probe_place(task, address) ? hit->stack_pointer : 0;
+    return hit && hit->place == probe_place(task, address) ? hit->value : 0;
 }
 
 // The trap leaves the address one byte on, until the kernel puts it back. A thread is also there once the
@@ -108,7 +123,8 @@ static __always_inline uint64_t probe_trampoline(struct task_struct *task)
 // Moves registers that are in the trampoline to where it leads. Returns whether that is known.
 __noinline int probe_return_undo(struct unwind_registers *registers, uint64_t progress)
 {
-    struct uprobe_task *probed = probed_task(bpf_get_current_task_btf());
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct uprobe_task *probed = probed_task(task);
     if (!registers || !probed)
         return false;
     uint64_t stack_pointer = registers_stack_pointer(registers);
@@ -124,13 +140,20 @@ __noinline int probe_return_undo(struct unwind_registers *registers, uint64_t pr
         }
         instance = BPF_CORE_READ(instance, next);
     }
-    if (progress != TRAMPOLINE_AFTER_CALL)
+    // The kernel does not know the call yet, or has forgotten it.
+    uint64_t slot = stack_pointer - UNWIND_WORD, address = 0;
+    if (progress >= TRAMPOLINE_FIRST_POP) {
+        // It leaves the address in the outermost of the three words, in place of the result.
+        slot = stack_pointer +
+               (progress < TRAMPOLINE_SECOND_POP ? 2 : progress == TRAMPOLINE_SECOND_POP) * UNWIND_WORD;
+        bpf_probe_read_user(&address, sizeof address, (void *)slot);
+    } else if (progress != 0) {
         return false;
-    // The kernel has forgotten the call, and left the address in the outermost of the three words.
-    registers->value[UNWIND_RSP] = stack_pointer + TRAMPOLINE_PUSHES;
-    uint64_t address = 0;
-    bpf_probe_read_user(&address, sizeof address, (void *)stack_pointer + TRAMPOLINE_PUSHES - UNWIND_WORD);
+    }
+    if (address == 0 || address == ((struct pt_regs *)bpf_task_pt_regs(task))->ax)
+        address = probe_hit_find(task, slot);
     registers->pc = address;
+    registers->value[UNWIND_RSP] = slot + UNWIND_WORD;
     return address != 0;
 }
 
