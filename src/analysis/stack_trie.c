@@ -16,6 +16,7 @@ static struct stack_trie *create(const struct stack_view *view, const struct sta
     struct stack_trie *trie = xcalloc(1, sizeof *trie);
     trie->shared.destroy = destroy;
     trie->focus = focus;
+    trie->range = view->range;
     array_push(&trie->branches, stack_walk_begin(&trie->walk, view, focus, is_outwards));
     array_resize(&trie->links, 1);
     trie->leaves = xcalloc(view->shape->leaves.count, sizeof *trie->leaves);
@@ -27,6 +28,10 @@ static void reweigh(struct stack_trie *trie, const struct stack_view *view)
 {
     struct branch *branches = trie->branches.items;
     trie->walk.view = view;
+    if (trie->range.low == view->range.low && trie->range.high == view->range.high)
+        return;
+    trie->range = view->range;
+    trie->stale_count = trie->branches.count;
     ARRAY_EACH (branch, &trie->branches) {
         branch->inc = branch->size = 0;
         branch->is_present = false;
@@ -66,7 +71,7 @@ struct trie_link stack_trie_unfold(struct stack_trie *trie, uint32_t place)
 {
     if (trie->links.items[place].first_child)
         return trie->links.items[place];
-    if (place < trie->settled_count)
+    if (place < trie->stale_count)
         stack_walk_reweigh(&trie->walk, trie->branches.items[place]);
     uint32_t first = (uint32_t)trie->branches.count;
     stack_walk_unfold(&trie->walk, trie->branches.items[place], &trie->branches);

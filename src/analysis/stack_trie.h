@@ -20,6 +20,8 @@ struct stack_trie {
     struct shelf *shelf; // NULL if it is not kept
     const struct stack_name *focus;
     struct stack_walk walk;
+    struct time_range range; // that the branches are weighed for
+    size_t stale_count;      // of the nodes whose walkers may have another range's weights
 
     // By place. The root is at 0, and a child comes after its parent.
     branch_array branches;

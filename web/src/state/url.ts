@@ -11,6 +11,7 @@ const PAUSE_MS = 350;
 const readAddress = () => new URLSearchParams(location.hash.slice(1));
 const params = new Store(readAddress());
 let lastGesture = -Infinity;
+let unwrittenSteps = 0;
 let lateWrite: number | undefined;
 
 addEventListener("popstate", () => {
@@ -59,13 +60,20 @@ function writeAddressLater(): void {
   lateWrite = window.setTimeout(finishLateWrite, PAUSE_MS);
 }
 
+/** Runs just after the render, so that the browser sends the step's queries before it does this work. */
+function writeStep(step: URLSearchParams): void {
+  unwrittenSteps--;
+  history.pushState("step", "", `#${step.toString()}`);
+}
+
 function apply(changes: Changes, isNewStep: boolean): void {
   const next = withChanges(changes);
   if (next.toString() === params.get().toString()) return;
   if (isNewStep) finishLateWrite();
-  if (isNewStep) history.pushState("step", "", `#${next.toString()}`);
+  if (isNewStep) unwrittenSteps++;
   params.set(next);
-  if (!isNewStep) writeAddressLater();
+  if (isNewStep) queueMicrotask(() => writeStep(next));
+  else writeAddressLater();
 }
 
 /** A step that Back undoes. */
@@ -87,7 +95,7 @@ export function navigateByGesture(changes: Changes): void {
 
 /** False where Back would leave the analyzer. */
 export function canUndo(): boolean {
-  return history.state === "step";
+  return unwrittenSteps > 0 || history.state === "step";
 }
 
 export function undo(): void {
