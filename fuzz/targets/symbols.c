@@ -95,8 +95,10 @@ static void run_unwind(const uint8_t *data, size_t size)
 {
     struct error err;
     struct unwind_table table = {0};
-    if (!unwind_table_compile(data, size, &table, &err))
+    struct elf_image image;
+    if (!unwind_table_compile(data, size, &table, &err) || !elf_image_parse(data, size, &image, &err))
         return;
+    unwind_table_infer(&table, &image);
     struct unwind_input input = {
         .stack = data, .stack_size = size, .find_rule = find_rule, .context = &table};
     input.registers.known = (1U << UNWIND_REGISTER_COUNT) - 1;

@@ -4,13 +4,7 @@
 #define CULPRIT_UNWIND_EXPRESSION_X86_64_H
 
 #include "base/cursor.h"
-#include "unwind/rule_x86_64.h"
-
-struct cfa {
-    enum unwind_kind kind; // UNWIND_FROM_OTHER for every plain register plus offset
-    uint64_t number;
-    int64_t offset; // for UNWIND_PLT, the rule's operand
-};
+#include "unwind/cfa_x86_64.h"
 
 // The kind is UNWIND_UNSUPPORTED for any other expression.
 struct cfa expression_cfa(struct cursor expression);

@@ -24,6 +24,7 @@ bool unwind_table_for_program(const struct program *program, struct unwind_table
         unwind_table_fill_gaps(out, program->image, &frames);
         call_frames_free(&frames);
     }
+    unwind_table_infer(out, program->image);
     return true;
 }
 

@@ -85,28 +85,7 @@ static uint32_t slot_for(struct place place)
         return UNWIND_SLOT_UNCHANGED;
     if (place.kind == PLACE_AT_BP)
         return UNWIND_SLOT_AT_BP;
-    int64_t slot = -(place.value / UNWIND_WORD);
-    bool fits = place.value % UNWIND_WORD == 0 && slot > UNWIND_SLOT_LOST && slot < UNWIND_SLOT_AT_BP;
-    return place.kind == PLACE_STACK && fits ? (uint32_t)slot : UNWIND_SLOT_LOST;
-}
-
-static uint32_t rule_for_cfa(struct cfa cfa, uint32_t bp, uint32_t bx)
-{
-    if (cfa.kind == UNWIND_PLT)
-        return unwind_rule_make(UNWIND_PLT, bp, bx, (uint32_t)cfa.offset);
-    if (cfa.kind == UNWIND_UNSUPPORTED || cfa.number >= UNWIND_REGISTER_COUNT || cfa.offset % UNWIND_WORD)
-        return UNWIND_UNSUPPORTED;
-    int64_t words = cfa.offset / UNWIND_WORD;
-    if (cfa.kind == UNWIND_FROM_OTHER && words >= 0 && words <= UNWIND_OPERAND_MAX) {
-        if (cfa.number == UNWIND_RSP)
-            return unwind_rule_make(UNWIND_FROM_SP, bp, bx, (uint32_t)words);
-        if (cfa.number == UNWIND_RBP)
-            return unwind_rule_make(UNWIND_FROM_BP, bp, bx, (uint32_t)words);
-    }
-    if (words < INT16_MIN || words > INT16_MAX)
-        return UNWIND_UNSUPPORTED;
-    uint32_t operand = (uint32_t)cfa.number | (uint32_t)(uint16_t)words << UNWIND_FIELD_BITS;
-    return unwind_rule_make(cfa.kind, bp, bx, operand);
+    return place.kind == PLACE_STACK ? cfa_slot(place.value) : UNWIND_SLOT_LOST;
 }
 
 static uint32_t rule_for(const struct state *state)
@@ -121,7 +100,7 @@ static uint32_t rule_for(const struct state *state)
         cfa = (struct cfa){UNWIND_PC_HELD, (uint64_t)pc.value, cfa.offset};
     else if (pc.kind != PLACE_STACK || pc.value != -UNWIND_WORD)
         return UNWIND_UNSUPPORTED;
-    return rule_for_cfa(cfa, slot_for(state->places[TRACKED_BP]), slot_for(state->places[TRACKED_BX]));
+    return cfa_rule(cfa, slot_for(state->places[TRACKED_BP]), slot_for(state->places[TRACKED_BX]));
 }
 
 static enum tracked tracked_as(const struct machine *machine, uint64_t number)

@@ -45,6 +45,7 @@ enum unwind_kind {
     UNWIND_FROM_OTHER,  // register + 8 * words: ld.so's resolver, prologues that realign the stack
     UNWIND_LOAD,        // *(register + 8 * words): realigned stacks
     UNWIND_LOAD_PLUS_8, // *(register + 8 * words) + 8: OpenSSL
+    UNWIND_LOAD_PLUS,   // *(register + 8 * high words) + 8 * low words: codecs
     UNWIND_LOAD_SCALED, // *(rsp + 8 * register + 8 * words) + 8: OpenSSL's big numbers
     UNWIND_PLT,         // rsp + 8, and 8 more once (pc & 15) >= operand
     UNWIND_SIGNAL,      // a ucontext_t lies at rsp
@@ -62,7 +63,7 @@ enum unwind_slot {
 };
 
 // From the low end: kind, rbp's slot, rbx's slot, operand. The operand is one unsigned number, or a
-// register followed by a signed count of words.
+// register followed by a signed count of words, whose low field UNWIND_LOAD_PLUS takes apart.
 enum {
     UNWIND_WORD = 8,
     UNWIND_FIELD_BITS = 4,

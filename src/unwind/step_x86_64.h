@@ -76,13 +76,17 @@ UNWIND_INLINE enum unwind_end unwind_uncommon_cfa(uint32_t rule, const struct un
         base = frame->value[UNWIND_RSP] + base * UNWIND_WORD;
     else if (kind == UNWIND_PC_HELD)
         base = frame->value[UNWIND_RSP];
-    *cfa = base + (uint64_t)(unwind_rule_words(rule) * UNWIND_WORD);
+    int64_t words = unwind_rule_words(rule), added = kind != UNWIND_LOAD;
+    if (kind == UNWIND_LOAD_PLUS) {
+        added = words & UNWIND_FIELD_MASK;
+        words >>= UNWIND_FIELD_BITS;
+    }
+    *cfa = base + (uint64_t)(words * UNWIND_WORD);
     if (kind == UNWIND_FROM_OTHER || kind == UNWIND_PC_HELD)
         return UNWIND_CONTINUE;
     if (!unwind_read(memory, *cfa, cfa))
         return UNWIND_END_STACK_UNREADABLE;
-    if (kind != UNWIND_LOAD)
-        *cfa += UNWIND_WORD;
+    *cfa += (uint64_t)added * UNWIND_WORD;
     return UNWIND_CONTINUE;
 }
 

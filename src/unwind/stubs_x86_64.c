@@ -1,5 +1,6 @@
 #include "unwind/stubs_x86_64.h"
 
+#include "symbols/function_table.h"
 #include "symbols/sorted.h"
 
 enum {
@@ -201,7 +202,8 @@ void stubs_compile(const struct elf_image *image, struct rows *rows)
     mark_sections(image, &stubs);
     find_gcc_helpers(image, rows, &stubs);
     mark_clone(image, rows, &stubs);
-    mark_context_start(image, rows, &stubs);
+    if (elf_exported_address(image, "makecontext"))
+        mark_context_start(image, rows, &stubs);
     sort_by_start(&stubs);
     struct rows filler = {0};
     ARRAY_EACH (stub, &stubs) {

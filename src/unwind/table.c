@@ -1,6 +1,7 @@
 #include "unwind/table.h"
 
 #include "unwind/go_x86_64.h"
+#include "unwind/inference_x86_64.h"
 #include "unwind/program_x86_64.h"
 #include "unwind/stubs_x86_64.h"
 
@@ -44,14 +45,26 @@ bool unwind_table_compile(const uint8_t *elf, size_t size, struct unwind_table *
     return true;
 }
 
+static void fill_gaps(struct unwind_table *table, struct rows *filler)
+{
+    struct rows rows = {.list = {.items = table->rows, .count = table->count, .capacity = table->count}};
+    rows_fill_gaps(&rows, filler);
+    *table = (struct unwind_table){rows.list.items, rows.list.count};
+}
+
 void unwind_table_fill_gaps(struct unwind_table *table, const struct elf_image *image,
                             const struct call_frames *frames)
 {
-    struct rows rows = {.list = {.items = table->rows, .count = table->count, .capacity = table->count}};
     struct rows filler = {0};
     compile_entries(image, frames, &filler);
-    rows_fill_gaps(&rows, &filler);
-    *table = (struct unwind_table){rows.list.items, rows.list.count};
+    fill_gaps(table, &filler);
+}
+
+void unwind_table_infer(struct unwind_table *table, const struct elf_image *image)
+{
+    struct rows filler = {0};
+    inference_compile(image, table, &filler);
+    fill_gaps(table, &filler);
 }
 
 uint32_t unwind_table_find(const struct unwind_table *table, uint64_t file_offset)

@@ -26,6 +26,9 @@ bool unwind_table_compile(const uint8_t *elf, size_t size, struct unwind_table *
 void unwind_table_fill_gaps(struct unwind_table *table, const struct elf_image *image,
                             const struct call_frames *frames);
 
+// The same from the instructions, for code that nothing describes. It is the last resort, so call it last.
+void unwind_table_infer(struct unwind_table *table, const struct elf_image *image);
+
 // UNWIND_NONE where the table has no rule.
 uint32_t unwind_table_find(const struct unwind_table *table, uint64_t file_offset);
 

@@ -45,10 +45,11 @@ def test_real_programs_have_whole_stacks(culprit, command):
 
 @pytest.mark.parametrize("backend, packing", [([], "none"), (["--no-bpf"], "zlib")])
 def test_rules_that_only_a_debug_file_has_are_used(culprit, backend, packing):
-    """As with musl."""
+    """As with musl. Moving the stack pointer by a register keeps the rules from being inferred."""
     functions = "".join(f"__attribute__((noipa)) void f{n}(void) {{ f{n + 1}(); sum++; }}\n" for n in range(30, -1, -1))
     (culprit.folder / "f.c").write_text(
-        "volatile long sum;\n__attribute__((noipa)) void f31(void) { for (int i = 0; i < 1e8; i++) sum++; }\n"
+        '#define MOVE_BY_0 __asm__ volatile("sub %0, %%rsp" : : "r"(0L) : "memory")\nvolatile long sum;\n'
+        "__attribute__((noipa)) void f31(void) { MOVE_BY_0; for (int i = 0; i < 1e8; i++) sum++; MOVE_BY_0; }\n"
         + functions + "int main(void) { f0(); return 0; }\n")
     subprocess.run(f"gcc -O2 -g -fno-asynchronous-unwind-tables -o f f.c && "
                    f"objcopy --only-keep-debug --compress-debug-sections={packing} f f.debug && "
@@ -57,6 +58,18 @@ def test_rules_that_only_a_debug_file_has_are_used(culprit, backend, packing):
     by_stack = stacks(culprit)
     assert by_stack.total() > 20
     assert whole_share(by_stack) >= 0.95
+
+
+@pytest.mark.parametrize("backend", [[], ["--no-bpf"]])
+def test_assembly_with_no_rules_has_whole_stacks(culprit, compile_program, backend):
+    (culprit.folder / "main.c").write_text('void run(void) __asm__("run");\nint main(void) { run(); return 0; }\n')
+    program = compile_program("tests/symbols/programs/bare_assembly.S", "-DROUNDS=40000000", culprit.folder / "main.c")
+    culprit("record", *backend, "--interval", "0.25ms", "--", program)
+    paths = {tuple(frame.split("!")[1] for frame in stack[-4:]) for stack in stacks(culprit)
+             if stack[-1].endswith("!leaf") and stack[0].endswith("!_start")}
+    callers = ["aligned_with_register", "aligned_with_slot", "pops_the_stack_pointer", "branches"]
+    assert paths >= {("main", "run", caller, "leaf") for caller in callers}
+    assert not [stack for stack in stacks(culprit) if stack[0] == "BROKEN"]
 
 
 def module_of(frame):

@@ -107,6 +107,16 @@ def test_plt_stubs_are_named_for_their_targets(build, compile_program, flags):
     assert [chain[0].function for chain in our_chains(build, program, [a + 1 for a in stubs.values()])] == list(stubs)
 
 
+def test_an_exported_label_does_not_swallow_the_stripped_assembly_after_it(build, tmp_path):
+    source, library = tmp_path / "labels.s", tmp_path / "liblabels.so"
+    source.write_text(".globl public\npublic: jz 1f; ret; 1: nop; ret\nhidden: nop; ret\n")
+    run("gcc", "-shared", "-nostdlib", "-s", "-o", library, source)
+    start = int(re.search(r"(\w+) T public", run("nm", "-D", library))[1], 16)
+    last_of_public, in_hidden = our_chains(build, library, [start + 4, start + 5])
+    assert [frame.function for frame in last_of_public] == ["public"]
+    assert "public" not in [frame.function for frame in in_hidden]
+
+
 class Split:
     """A stripped program, and its debug file in a folder where nothing looks."""
 

@@ -41,3 +41,23 @@ def test_stack_is_whole_at_every_instruction(build, tmp_path, compiler, flags):
     tally = json.loads(run(build / "tests/walk_each_instruction", library, env={"OPENSSL_ia32cap": "0:0"}))
     assert tally["steps"] > 5000
     assert tally["wrong"] == 0
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("compiler, source, flags", [
+    ("gcc", "bare_assembly.S", []), ("gcc", "awkward_frames.c", ["-O2"]), ("gcc", "awkward_frames.c", ["-O0"]),
+    ("clang", "awkward_frames.c", ["-Os"])])
+def test_code_with_no_rules_is_whole_at_every_instruction(build, tmp_path, compiler, source, flags):
+    library = tmp_path / "libbare.so"
+    run(compiler, "-shared", "-fPIC", "-fno-asynchronous-unwind-tables", "-s", *flags, "-o", library,
+        PROGRAMS / source, "-l:libcrypto.so.3")
+    tally = json.loads(run(build / "tests/walk_each_instruction", library, env={"OPENSSL_ia32cap": "0:0"}))
+    assert tally["steps"] > 100
+    assert tally["wrong"] == 0
+
+
+@pytest.mark.parametrize("name", ["libc.so.6", "libcrypto.so.3", "libsqlite3.so.0"])
+def test_rules_that_are_inferred_from_instructions_agree_with_the_compilers(build, name):
+    tally = json.loads(run(build / "tests/compare_inferred_rules", f"{LIBRARIES}/{name}"))
+    assert tally["differ"] < 0.003 * tally["agree"]
+    assert tally["missing"] < 0.04 * tally["agree"]

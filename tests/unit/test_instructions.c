@@ -2,8 +2,8 @@
 #include <capstone.h>
 
 #include "base/mapped_file.h"
-#include "record/linux/probing/instruction_x86_64.h"
 #include "symbols/call_frames.h"
+#include "symbols/instruction_x86_64.h"
 #include "unit.h"
 
 static enum flow flow_of(csh capstone, const cs_insn *known)

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "symbols/call_frames.h"
 #include "symbols/go_table.h"
+#include "symbols/instruction_x86_64.h"
 #include "symbols/linux/debug_file.h"
 #include "symbols/linux/demangle.h"
 #include "symbols/linux/dwarf_index.h"
@@ -14,6 +15,10 @@
 #include "symbols/sorted.h"
 
 // What is read on first need, and dropped by a trim.
+enum {
+    LABEL_REACH_MAX = 1 << 16 // bytes; each lookup decodes them
+};
+
 struct indexes {
     bool has_functions, has_dwarf, has_frames;
     struct function_table functions;
@@ -197,15 +202,24 @@ static const char *readable_name(struct elf_symbols *symbols, const char *symbol
     return buffer_text(&symbols->name);
 }
 
+// A label must not swallow the nameless functions that follow it.
+static bool label_reaches(struct elf_symbols *symbols, const struct function_symbol *label, uint64_t address)
+{
+    const struct call_frame *frame = last_starting_by(&need_frames(symbols)->functions, address);
+    if (frame && frame->start > label->start)
+        return false;
+    const struct elf_image *image = &symbols->file.image;
+    bool is_in_frame = frame && address - frame->start < frame->size;
+    if (is_in_frame || symbols->has_all_symbols || image->machine != ELF_MACHINE_X86_64)
+        return true;
+    return address < instructions_end(elf_image_bytes_at(image, label->start), label->start,
+                                      label->start + MIN(label->size, (uint32_t)LABEL_REACH_MAX));
+}
+
 static const struct function_symbol *find_symbol(struct elf_symbols *symbols, uint64_t address)
 {
     const struct function_symbol *symbol = function_table_find(&symbols->indexes.functions, address);
-    if (symbol && symbol->is_label) { // it must not swallow the nameless functions that follow it
-        const struct call_frame *frame = last_starting_by(&need_frames(symbols)->functions, address);
-        if (frame && frame->start > symbol->start)
-            return NULL;
-    }
-    return symbol;
+    return symbol && symbol->is_label && !label_reaches(symbols, symbol, address) ? NULL : symbol;
 }
 
 static const char *name_by_symbol(struct elf_symbols *symbols, uint64_t address)

@@ -3,11 +3,11 @@
 
 #include "record/linux/bpf/probe_events.h"
 #include "record/linux/probe.skel.h"
-#include "record/linux/probing/instruction_x86_64.h"
 #include "record/linux/probing/open_calls.h"
 #include "record/linux/probing/plan.h"
 #include "record/linux/probing/trap_cost.h"
 #include "record/linux/sources/stack_cache.h"
+#include "symbols/instruction_x86_64.h"
 
 struct probe_settings {
     text_array patterns;

@@ -1,7 +1,7 @@
 #include "record/linux/probing/sites.h"
 
 #include "base/text.h"
-#include "record/linux/probing/instruction_x86_64.h"
+#include "symbols/instruction_x86_64.h"
 #include "symbols/plt_x86_64.h"
 
 enum {
@@ -228,7 +228,7 @@ static void add_after_calls(struct planner *planner, const struct elf_segment *s
 {
     const struct cursor bytes = elf_image_bytes_at(planner->image, segment->address);
     for (size_t at = bytes.pos; at < bytes.size; at++) {
-        if (bytes.data[at] != DIRECT_CALL_OPCODE)
+        if (bytes.data[at] != OPCODE_CALL)
             continue;
         uint64_t address = segment->address + at - bytes.pos;
         struct cursor code = {.data = bytes.data, .size = bytes.size, .pos = at};

@@ -1,9 +1,9 @@
-// The length of an x86-64 instruction, and where it sends control: all that placing a probe needs. A full
-// disassembler would double the size of the static recorder. The input is untrusted. No state is kept.
-#ifndef CULPRIT_RECORD_LINUX_PROBING_INSTRUCTION_X86_64_H
-#define CULPRIT_RECORD_LINUX_PROBING_INSTRUCTION_X86_64_H
+// The length of an x86-64 instruction, where it sends control, and how it takes a probe. The input is
+// untrusted. No state is kept.
+#ifndef CULPRIT_SYMBOLS_INSTRUCTION_X86_64_H
+#define CULPRIT_SYMBOLS_INSTRUCTION_X86_64_H
 
-#include "base/cursor.h"
+#include "symbols/encoding_x86_64.h"
 
 enum flow {
     FLOW_NEXT,
@@ -15,7 +15,6 @@ enum flow {
 
 enum {
     CONDITION_ALWAYS = 16, // those below it are the processor's own
-    DIRECT_CALL_OPCODE = 0xe8,
 };
 
 struct instruction {
@@ -30,6 +29,17 @@ struct instruction {
 
 // Takes one instruction from `code`, which lies at `address`. False if it is cut short or unknown.
 bool instruction_decode(struct cursor *code, uint64_t address, struct instruction *out);
+
+struct instruction instruction_of(const struct encoding *encoding, uint64_t address);
+
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL ||
+           instruction->condition != CONDITION_ALWAYS;
+}
+
+// Where the function that begins at `start` ends, for all that its jumps before `limit` show.
+uint64_t instructions_end(struct cursor code, uint64_t start, uint64_t limit);
 
 bool condition_holds(uint8_t condition, uint64_t flags);
 
