@@ -37,8 +37,9 @@ def test_its_own_recording_leaves_nothing_behind(named, split):
 
 def test_options_that_would_do_nothing_are_named(named):
     assert "as it is" in named.error("live", "--name", "web", "--interval", "5ms", status=2)
-    notes = named("live", "--table", "cpu,cups", "--", "true").stderr
-    assert "no cups table" in notes and "no cpu table" not in notes
+    assert "leave out" in named.error("live", "--table", "cpu", "--format", "text", "--", "true", status=2)
+    notes = named("live", "--table", "cpu,cups,files,events,marks,modules", "--", "sleep", 0.6).stderr
+    assert re.findall(r"no (\w+) table", notes) == ["cups", "files"]
 
 
 def test_a_named_recording_is_followed_across_segments(named, server):

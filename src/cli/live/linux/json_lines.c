@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "trace/scan.h"
+#include "trace/schemas.h"
 
 enum {
     WRITE_SIZE = 64 * KIB
@@ -108,13 +109,22 @@ static bool is_wanted(const struct json_lines *lines, const struct table *table)
     return lines->tables.count == 0;
 }
 
-// Only a warning, because a table such as `marks` appears with its first row.
+// A profile's tables are there from the start, so their absence tells; that of these does not.
+static bool comes_with_first_row(const char *name)
+{
+    const struct table_schema *const late[] = {&events_schema, &marks_schema, &modules_schema};
+    for (size_t i = 0; i < COUNT_OF(late); i++)
+        if (strcmp(name, late[i]->name) == 0)
+            return true;
+    return false;
+}
+
 static void check_tables(struct json_lines *lines, const struct trace *trace)
 {
     lines->has_checked_tables = true;
     ARRAY_EACH (name, &lines->tables)
-        if (!trace_find_table(trace, *name))
-            log_warning("the recording has no %s table so far; check --table and --profile", *name);
+        if (!trace_find_table(trace, *name) && !comes_with_first_row(*name))
+            log_warning("the recording has no %s table to stream; check --table and --profile", *name);
 }
 
 static void grew(void *context, struct segment segment)

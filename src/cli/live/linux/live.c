@@ -186,6 +186,8 @@ static bool run(struct invocation *invocation, struct error *err)
         (settings->format == FORMAT_AUTO && (settings->tables.count > 0 || !isatty(STDOUT_FILENO)));
     if (settings->window < shortest_window || settings->window > longest_window)
         return error_usage(err, "--window must be from 0.5s to 60s");
+    if (!streams && settings->tables.count > 0)
+        return error_usage(err, "--table chooses what is streamed; leave out --format text");
     struct live live = {settings};
     bool ok = watched_open(&live.watched, settings->name, &settings->record, !streams, err);
     live.feed.subscription = live.watched.subscription;
