@@ -122,6 +122,17 @@ def test_the_view_drills_in_pauses_saves_and_resizes(named, terminal, split):
     assert named.rows("status", status=1) == []
 
 
+def test_a_short_terminal_shows_the_rows_that_can_be_chosen(terminal, split):
+    terminal.open("live", "--window", "60s", "--", split, 0.3)
+    terminal.wait_for("ENDED")
+    terminal("resize-window", "-x", 100, "-y", 9)
+    terminal.wait_for("Running now (1 of", "split\n   Self", "split!parse_request", "q quit")
+    terminal("resize-window", "-x", 100, "-y", 5)
+    terminal.wait_for("Process\n", "split\nq quit")
+    terminal("send-keys", "Down")
+    terminal.wait_for("split!parse_request\nq quit")
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGABRT])
 def test_a_signal_restores_the_terminal_and_ends_the_recording(named, terminal, server, ending):
     terminal.open("live", "--pid", server().pid)

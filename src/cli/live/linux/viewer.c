@@ -8,7 +8,8 @@
 enum {
     PLAIN_WIDTH = 200,
     PLAIN_HEIGHT = 40,
-    SECTION_OVERHEAD = 2, // a blank line and a heading
+    CRAMPED_SECTION = 2, // lines: a heading and a row
+    SPACED_SECTION = 4,  // a blank line, a heading and two rows
 };
 
 static void free_place(struct place *place)
@@ -116,12 +117,12 @@ static void draw_top(const struct viewer *viewer, struct frame_text *frame)
 }
 
 // Deals out the lines one at a time, so that what a short section does not need goes to the others.
-static size_t *share_lines(const struct page *page, size_t lines)
+static size_t *share_lines(const struct page_section *sections, size_t count, size_t lines)
 {
-    size_t *shares = xcalloc(page->sections.count + 1, sizeof *shares);
+    size_t *shares = xcalloc(count + 1, sizeof *shares);
     for (size_t round = 0, rounds = lines; round < rounds; round++) {
-        for (size_t i = 0; i < page->sections.count && lines > 0; i++) {
-            bool wants_one = shares[i] < page->sections.items[i].rows.count;
+        for (size_t i = 0; i < count && lines > 0; i++) {
+            bool wants_one = shares[i] < sections[i].rows.count;
             shares[i] += wants_one;
             lines -= wants_one;
         }
@@ -139,7 +140,6 @@ static void draw_section(const struct page_section *section, size_t lines, const
     char *heading = lines < section->rows.count
                         ? xformat("%s (%zu of %zu)", section->heading, lines, section->rows.count)
                         : xstrdup(section->heading);
-    frame_add_line(frame, STYLE_PLAIN, "");
     frame_add_line(frame, STYLE_HEADING, heading);
     free(heading);
     ARRAY_EACH (row, &section->rows)
@@ -147,18 +147,36 @@ static void draw_section(const struct page_section *section, size_t lines, const
             frame_add_line(frame, row == chosen ? STYLE_CHOSEN : STYLE_PLAIN, row->text);
 }
 
-void viewer_draw(struct viewer *viewer)
+// A short terminal goes without blank lines, and then shows the last sections, or those from the chosen
+// row's.
+static void draw_sections(const struct viewer *viewer, size_t lines, struct frame_text *frame)
 {
     const struct page *page = &viewer->page;
+    const struct page_row *chosen = row_near_choice(viewer, 0);
+    size_t count = MIN(page->sections.count, lines / CRAMPED_SECTION);
+    if (count == 0)
+        return;
+    const struct page_section *first = page->sections.items + page->sections.count - count;
+    ARRAY_EACH (section, &page->sections)
+        ARRAY_EACH (row, &section->rows)
+            if (row == chosen && section < first)
+                first = section;
+    bool is_spaced = lines >= count * SPACED_SECTION;
+    size_t *shares = share_lines(first, count, lines - count * (1 + is_spaced));
+    for (size_t i = 0; i < count; i++) {
+        if (is_spaced)
+            frame_add_line(frame, STYLE_PLAIN, "");
+        draw_section(&first[i], shares[i], chosen, frame);
+    }
+    free(shares);
+}
+
+void viewer_draw(struct viewer *viewer)
+{
     struct frame_text frame =
         viewer->is_plain ? (struct frame_text){PLAIN_WIDTH, PLAIN_HEIGHT, true} : terminal_frame();
     draw_top(viewer, &frame);
-    size_t used = frame.lines + SECTION_OVERHEAD * page->sections.count + 1;
-    size_t *shares = share_lines(page, frame.height - MIN(used, frame.height));
-    const struct page_row *chosen = row_near_choice(viewer, 0);
-    for (size_t i = 0; i < page->sections.count; i++)
-        draw_section(&page->sections.items[i], shares[i], chosen, &frame);
-    free(shares);
+    draw_sections(viewer, frame.height - MIN(frame.lines + 1, frame.height), &frame);
     while (!frame.is_plain && frame.lines + 1 < frame.height)
         frame_add_line(&frame, STYLE_PLAIN, "");
     const char *keys = frame.is_plain ? "" : KEYS;
