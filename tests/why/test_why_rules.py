@@ -2,6 +2,7 @@
 import json
 import random
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -167,6 +168,18 @@ def test_a_lock_is_blamed_on_its_holder_and_not_on_those_who_pass_it_on(why):
     first, = why(waits=waits)
     assert (first["kind"], first["culprit"], first["cost"]) == ("lock_contention", "app!audit", 3340)
     assert "4 threads" in first["evidence"] and "peek" in first["evidence"]
+
+
+def test_a_deadlock_names_both_sides_and_needs_no_cpu_samples(culprit, write):
+    waits = [row(0, f"{side};{MUTEX_WAIT}", tid, wait_ms=1000, reason="lock", open=1)
+             for tid, side in enumerate(["debit", "credit"], 1)]
+    for samples in [], cpu({"+0x1a20": 1}, load=0.02):
+        trace = write(waits=waits, cpu=samples)
+        first, = findings_of(culprit, trace)
+        assert re.search("2.00 s in (debit and credit|credit and debit) for", first["summary"])
+        shown = culprit(*shlex.split(first["command"])[1:]).stdout
+        assert "app!debit" in shown and "app!credit" in shown
+        assert culprit.json("why", trace)["warnings"] == []
 
 
 def test_waiting_for_work_is_no_contention(why):

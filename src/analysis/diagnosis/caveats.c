@@ -120,22 +120,33 @@ static void advise_on_concerns(struct inquiry *inquiry, const struct program *pr
                    leads[i].question, leads[i].table);
 }
 
+// A stall, a lock or a run of syncs is no less sure for there being few CPU samples beside it.
+static bool rests_on_samples(const struct diagnosis *diagnosis)
+{
+    ARRAY_EACH (finding, &diagnosis->findings)
+        if (strcmp(finding->table, "cpu") == 0)
+            return true;
+    return diagnosis->findings.count == 0;
+}
+
 void inquiry_add_caveats(struct inquiry *inquiry)
 {
     struct program *busiest = inquiry_busiest_program(inquiry);
+    bool samples_matter = rests_on_samples(inquiry->out);
     ARRAY_EACH (program, &inquiry->programs)
-        if (program == busiest || program_is_busy(inquiry, program))
+        if ((program == busiest && samples_matter) || program_is_busy(inquiry, program))
             warn_of_modules(inquiry, program);
     if (!was_recorded(inquiry, "cpu"))
         ADVISE(inquiry, "This trace has no CPU samples: to see what is hot, record with --profile cpu.");
     else if (inquiry->cpu_is_time || !busiest)
         advise_on_waits(inquiry, busiest);
-    if (!busiest && was_recorded(inquiry, "cpu"))
+    if (!busiest && samples_matter && was_recorded(inquiry, "cpu"))
         WARN(inquiry,
              "there are no CPU samples to judge by: the program was idle, or the wrong one was recorded");
     if (!busiest)
         return;
-    if ((inquiry->cpu_is_time || busiest->cpu.total.last > 0) && busiest->cpu.total.count < ENOUGH_SAMPLES)
+    if (samples_matter && (inquiry->cpu_is_time || busiest->cpu.total.last > 0) &&
+        busiest->cpu.total.count < ENOUGH_SAMPLES)
         WARN(inquiry,
              "too few CPU samples to be sure of any share: %s has %.0f; record for longer, or under load",
              program_text(inquiry, busiest), busiest->cpu.total.count);

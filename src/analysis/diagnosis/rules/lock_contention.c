@@ -170,7 +170,15 @@ static void report(struct inquiry *inquiry, const struct program *program, const
                    const struct costs *holders, struct period period)
 {
     bool is_hidden = false, is_released = holders->total.weight >= waiters->total.weight / 2;
-    struct blame waiter = blame_costs(&inquiry->roles, waiters);
+    struct call_paths waiting = call_paths_create(&inquiry->roles, waiters);
+    struct blame waiter = blame_next(&waiting), other = blame_next(&waiting);
+    call_paths_free(&waiting);
+    // Each side of a deadlock waits in a place of its own.
+    bool has_two_sides =
+        other.culprit && other.culprit != waiter.culprit && other.usage.weight >= waiter.usage.weight / 2;
+    const char *places = short_name(inquiry, waiter.culprit);
+    if (has_two_sides)
+        places = arena_format(&inquiry->out->arena, "%s and %s", places, short_name(inquiry, other.culprit));
     struct blame holder =
         is_released ? blame_holder(&inquiry->roles, holders, &is_hidden) : (struct blame){0};
     struct verdict *verdict = verdict_add(inquiry, KIND_LOCK_CONTENTION, program,
@@ -181,16 +189,19 @@ static void report(struct inquiry *inquiry, const struct program *program, const
     else
         verdict_summary(inquiry, verdict,
                         "Threads of %s waited %s in %s for a lock that no one was seen to release.",
-                        verdict->who, format_ms(waiters->total.weight).text, verdict->function);
+                        verdict->who, format_ms(waiters->total.weight).text, places);
     size_t threads = count_threads(waiters);
     verdict_evidence(inquiry, verdict, "%zu thread%s blocked %s time%s, chiefly in %s.", threads,
                      threads == 1 ? "" : "s", format_count((int64_t)waiters->total.count).text,
-                     waiters->total.count == 1 ? "" : "s", short_name(inquiry, waiter.culprit));
+                     waiters->total.count == 1 ? "" : "s", places);
     if (holder.culprit)
         verdict_evidence(inquiry, verdict, "%s had the lock for %.0f%% of their wait.", verdict->function,
                          percent_of(holder.usage.weight, holders->total.weight));
     if (is_hidden && holder.culprit)
         verdict_command(inquiry, verdict, "tree", "wall", "--preset", "no-threads", "--preset", "just-my-app",
+                        NULL);
+    else if (!holder.culprit && has_two_sides)
+        verdict_command(inquiry, verdict, "table", "waits", "--where", "reason = lock", "--by", "stack",
                         NULL);
     else
         verdict_command(inquiry, verdict, "table", "waits", "--where", "reason = lock", "--where",
