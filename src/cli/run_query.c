@@ -15,7 +15,8 @@ static bool last_word_is_option(const struct query *query, const text_array *wor
     struct file_info info;
     if (file_inspect(last, &info) && !info.is_folder)
         return false;
-    return words->count > 1 || strchr(last, ' ') || !looks_like_path;
+    return words->count > 1 || strchr(last, ' ') || !looks_like_path ||
+           (query->kind->is_last_word && query->kind->is_last_word(last));
 }
 
 static bool choose_traces(struct query *query, struct arguments *arguments, struct error *err)

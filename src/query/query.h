@@ -37,6 +37,7 @@ struct query_kind {
     size_t settings_size;
     // The option that the command line's last word sets, if it is not a file: TABLE in `table FILE TABLE`.
     const char *last_word;
+    bool (*is_last_word)(const char *word); // for values that look like a file's name; may be NULL
     bool needs_no_trace;
     int64_t text_limit; // rows that text shows by default; 0 for all
     bool (*run)(struct query *query, struct result *result, struct error *err);

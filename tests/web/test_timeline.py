@@ -1,5 +1,6 @@
 """Graphs, lanes and markers, against the shop's planted answers and against SQL."""
 import random
+import shutil
 import subprocess
 
 import pytest
@@ -112,3 +113,10 @@ def test_markers_have_marks_and_pauses(view, shop):
     assert [list(row.values()) for row in analyzer.rows("markers")] == [
         ["marks", 3000, 3000, "prices changed", 1], ["gc", 3500, 3520, "AllocLarge", 1]]
     assert [row["kind"] for row in analyzer.rows("markers", start="3510")] == ["gc"]
+
+
+@pytest.mark.parametrize("graph", ["disk.bytes", "waits.ready_ms", "counters.memory.resident"])
+def test_a_graph_with_a_dot_in_its_name_needs_no_file_before_it(culprit, shop, graph):
+    shutil.copy(shop, culprit.folder)
+    assert culprit.rows("timeline", graph) == culprit.rows("timeline", shop, graph)
+    assert "cannot open cpu.culprit" in culprit.error("timeline", "cpu.culprit")

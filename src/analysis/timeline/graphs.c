@@ -3,6 +3,7 @@
 #include "analysis/scanner.h"
 #include "base/text.h"
 #include "trace/schemas.h"
+#include "trace/standard_tables.h"
 #include "trace/trace.h"
 
 enum {
@@ -32,6 +33,8 @@ static const struct {
     {"jit", "JIT compiling"},
     {"interrupts", "Interrupts"},
 };
+
+static const char *const graphed_columns[] = {"ready_ms", "bytes"}; // beside the weight
 
 // Counters are filed by how their names begin.
 static const struct {
@@ -166,6 +169,27 @@ void graphs_of_table(const struct table *table, struct arena *arena, graph_list 
     }
     // Most events are instants, which have no weight; spans have lanes.
     add_graph(table, table->name, table_find_column(table, "provider") ? NULL : table->weight, out);
-    add_column_graph(table, "ready_ms", arena, out);
-    add_column_graph(table, "bytes", arena, out);
+    for (size_t i = 0; i < COUNT_OF(graphed_columns); i++)
+        add_column_graph(table, graphed_columns[i], arena, out);
+}
+
+static bool may_have_graph(const struct table_schema *schema, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(graphed_columns); i++)
+        if (strcmp(name, graphed_columns[i]) == 0)
+            return true;
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, "unit") == 0) // readings may have any name
+            return true;
+    return false;
+}
+
+bool graph_id_is_standard(const char *id)
+{
+    for (const struct table_schema *const *schema = table_schemas; *schema; schema++) {
+        size_t length = strlen((*schema)->name);
+        if (text_starts_with(id, (*schema)->name) && id[length] == '.')
+            return may_have_graph(*schema, id + length + 1);
+    }
+    return false;
 }

@@ -18,5 +18,7 @@ typedef ARRAY(struct graph) graph_list;
 
 // Appends the table's graphs, the most useful first. A table of lifetimes, or one with no time, has none.
 void graphs_of_table(const struct table *table, struct arena *arena, graph_list *out);
+// Whether a standard table may have a graph of this id, whatever the trace.
+bool graph_id_is_standard(const char *id);
 
 #endif

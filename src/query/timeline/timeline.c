@@ -236,5 +236,6 @@ const struct query_kind timeline_query = {
     .options = timeline_groups,
     .settings_size = sizeof(struct timeline_settings),
     .last_word = "graph",
+    .is_last_word = graph_id_is_standard,
     .run = run_timeline,
 };
