@@ -4,6 +4,9 @@ import type { Cell } from "./api/result";
 const BYTE_UNITS = ["B", "KB", "MB", "GB", "TB"];
 const KIB = 1024;
 const MS_PER_S = 1000;
+const MS_PER_UNIT = new Map(
+  Object.entries({ "": 1, ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, sec: 1e3, m: 60e3, min: 60e3, h: 3600e3 }),
+);
 const LONG_NUMBER = 100_000;
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -50,6 +53,13 @@ export function formatTime(ms: number, step: number): string {
   const scale = inSeconds ? MS_PER_S : 1;
   const decimals = Math.min(9, Math.max(0, Math.ceil(-Math.log10(step / scale) - 1e-9)));
   return `${fixed(ms / scale, decimals)} ${inSeconds ? "s" : "ms"}`;
+}
+
+/** A time as the command line takes it, in ms; null if it is not one. */
+export function parseTime(text: string): number | null {
+  const [, number, unit = ""] = /^(\d*\.?\d+)\.?\s*(\S*)$/.exec(text.replaceAll(",", "").toLowerCase()) ?? [];
+  const scale = MS_PER_UNIT.get(unit);
+  return number && scale ? Number(number) * scale : null;
 }
 
 export function formatPercent(percent: number): string {

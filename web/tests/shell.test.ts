@@ -119,3 +119,18 @@ scenario("a profile with no times has tables and no graphs", { words: ["totals.f
   await analyzer.grid("Table of cpu").getByRole("gridcell", { name: "15" }).first().waitFor();
   assert.equal(await analyzer.page.locator(".surface, [role=alert]").count(), 0);
 });
+
+scenario("a typed time means what it does on the command line", { at: "start=100&end=3000" }, async (analyzer) => {
+  const steps = [
+    ["From", "500us", "0.5", "3000"],
+    ["to", "0.1 min", "0.5", "6000"],
+    ["From", "7s", "7000", "10000"],
+    ["to", "8,000", "7000", "8000"],
+    ["to", "soon", "7000", "8000"],
+    ["to", "1h", "7000", "10000"],
+  ];
+  for (const [box = "", text = "", ...range] of steps) {
+    await analyzer.type(box, text);
+    assert.deepEqual([await analyzer.param("start"), await analyzer.param("end")], range, text);
+  }
+});

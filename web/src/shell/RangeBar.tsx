@@ -1,10 +1,11 @@
 // The time and the process that the screen below follows, and the controls of the time axis.
-import { formatDuration } from "../format";
+import { clamp, formatDuration, parseTime } from "../format";
 import { lengthOf, type TimeAxis, useTimeAxis } from "../state/time";
 import { mainGraph, useTrace } from "../state/trace";
 import { canUndo, navigate, undo, useParams } from "../state/url";
 import { Button } from "../ui/Button";
 import { Field } from "../ui/Field";
+import { toast } from "../ui/toast";
 
 const ZOOM_STEP = 2;
 const PAN_STEP = 0.2;
@@ -12,8 +13,14 @@ const PAN_STEP = 0.2;
 function TimeField({ axis, edge }: { axis: TimeAxis; edge: "start" | "end" }) {
   const range = axis.active ?? axis.whole;
   const commit = (text: string) => {
-    const typed = parseFloat(text.replaceAll(",", "")) * (/\d\s*s$/.test(text) ? 1000 : 1);
-    axis.select({ ...range, [edge]: Number.isFinite(typed) ? typed : axis.shown[edge] });
+    const typed = text ? parseTime(text) : axis.shown[edge];
+    if (typed === null) {
+      toast(`"${text}" is not a time; write it like 500ms or 2.5s`);
+      return;
+    }
+    const moved = { [edge]: clamp(typed, axis.whole.start, axis.whole.end) };
+    // An edge that passes the other takes it along, or no later range could be typed from left to right.
+    axis.select({ ...(lengthOf({ ...range, ...moved }) > 0 ? range : axis.whole), ...moved });
   };
   const value = String(axis.active ? range[edge] : Number(range[edge].toFixed(3)));
   return (
