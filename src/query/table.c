@@ -159,6 +159,8 @@ static void describe_filters(const struct table_view *view, struct result *resul
     add_list_field(result, "where", &view->where);
     result_add_field(result, "search",
                      view->search ? TEXT_VALUE(arena_strdup(&result->arena, view->search)) : NULL_VALUE);
+    if (view->allocated)
+        result_add_field(result, "allocated", BOOL_VALUE(true));
 }
 
 static bool show_one(struct table_job *job, struct result *result, struct error *err)

@@ -210,6 +210,8 @@ static void add_readings(struct shop *shop)
         TABLE_APPEND(table(shop, &counters_schema), reading * READING_MS * MS, shop->server,
                      text(shop, "memory.resident"), 0,
                      real_to_value((first_megabytes + (double)reading) * MIB), text(shop, "bytes"));
+    TABLE_APPEND(table(shop, &counters_schema), SPIKE_START_MS * MS, shop->server, text(shop, "handles"), 0,
+                 real_to_value(1), text(shop, "handles"));
     for (int64_t cpu = 0; cpu < CPUS; cpu++) {
         TABLE_APPEND(table(shop, &power_schema), 0, SPIKE_START_MS * MS, text(shop, "frequency"), cpu,
                      real_to_value(slow_mhz), text(shop, "MHz"));

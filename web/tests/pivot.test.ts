@@ -1,11 +1,18 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 
-import { culprit, eventually, rowsOf } from "./analyzer";
+import { type Analyzer, culprit, eventually, rowsOf } from "./analyzer";
 import { scenario } from "./scenario";
 
 const TABLE = "Table of cpu";
 const cpuBy = (column: string, ...words: string[]) => rowsOf("table", "shop.culprit", "cpu", "--by", column, ...words);
+
+async function openView(analyzer: Analyzer, path: string): Promise<void> {
+  await analyzer.button("Export and more").click();
+  const choosing = analyzer.page.waitForEvent("filechooser");
+  await analyzer.choose("Open a saved view");
+  await (await choosing).setFiles(path);
+}
 
 scenario("regroup by dragging, sort, and add a column", { at: "tab=timeline&cpu:by=module" }, async (analyzer) => {
   const { page } = analyzer;
@@ -85,9 +92,7 @@ scenario(
     await analyzer.button("Remove pid = 4100").click();
     await analyzer.button("Remove module").click();
     await page.getByRole("columnheader", { name: "time_ms" }).waitFor();
-    await analyzer.button("Export and more").click();
-    const [chooser] = await Promise.all([page.waitForEvent("filechooser"), analyzer.choose("Open a saved view")]);
-    await chooser.setFiles(saved);
+    await openView(analyzer, saved);
     await analyzer.expectRows(TABLE, { module: "module", share: "share" }, rowsOf(...words));
   },
 );
@@ -99,7 +104,7 @@ scenario(
     const { page } = analyzer;
     const thumbnails = page.getByRole("navigation", { name: "Graphs" }).getByRole("button");
     await thumbnails.first().waitFor();
-    assert.equal(await thumbnails.count(), 16);
+    assert.equal(await thumbnails.count(), 17);
     for (const thumbnail of await thumbnails.all()) {
       await thumbnail.click();
       await page.getByRole("gridcell").first().waitFor();
@@ -139,5 +144,32 @@ scenario(
       { "fields.route": "fields.route", count: "count" },
       rowsOf("table", "shop.culprit", "events", "--by", "fields.route"),
     );
+  },
+);
+
+scenario("a saved view opens on the rows that the command line shows", { at: "tab=timeline" }, async (analyzer) => {
+  const views = [
+    ["counters", "--by", "name", "--where", "name = handles"],
+    ["counters", "--by", "name", "--where", "name = 'memory.resident'"],
+    ["heap", "--by", "process", "--allocated"],
+  ];
+  for (const words of views) {
+    const [table = "", , by = ""] = words;
+    const path = `${table}-${words.at(-1)}.view`;
+    writeFileSync(path, culprit("table", "shop.culprit", ...words, "--show-view"));
+    await openView(analyzer, path);
+    const expected = rowsOf("table", "shop.culprit", "--view", path);
+    await analyzer.expectRows(`Table of ${table}`, { [by]: by, count: "count" }, expected);
+  }
+});
+
+writeFileSync("twins.folded", "server!main;server!parse 5\nclient!main;client!parse 3\n");
+scenario(
+  "a function leads to its own callers, though another module has one of that name",
+  { words: ["twins.folded"], at: "tab=timeline&cpu:by=module,function" },
+  async (analyzer) => {
+    await analyzer.row(TABLE, "client").dblclick();
+    await analyzer.row(TABLE, "parse").dblclick();
+    await eventually(async () => assert.equal(await analyzer.param("focus"), "client!parse"));
   },
 );

@@ -1,13 +1,13 @@
 // Turns a culprit command, as a finding gives it, into the page's view of the same thing.
+import { parseTime } from "../format";
 import { STACK_OPTIONS } from "../stacks/query";
-import type { Trace } from "../state/trace";
+import { graphOfRows, type Trace } from "../state/trace";
 import type { Changes } from "../state/url";
 
 const STACK_VIEWS = ["top", "tree", "callers", "callees", "caller-callee", "flame"];
 const FLAGS = ["allocated", "asm", "rows", "tree", "flat", "when"];
 const VIEW_OPTIONS = ["of", "focus", "sort", "asm", ...STACK_OPTIONS];
 const TABLE_OPTIONS = ["by", "columns", "sort", "where", "search", "allocated"];
-const MS_PER_UNIT: Partial<Record<string, number>> = { "": 1, ns: 1e-6, us: 1e-3, ms: 1, s: 1000 };
 
 /** Undoes the quoting of culprit's own commands, which is '...' with \' between for a quote. */
 function shellWords(command: string): string[] {
@@ -27,11 +27,6 @@ function parse(command: string): { kind: string; words: string[]; options: URLSe
   return { kind, words, options };
 }
 
-function timeIn(text: string | null): number | null {
-  const [, number, unit = ""] = /^([\d.]+)([a-z]*)$/.exec(text ?? "") ?? [];
-  return number ? Number(number) * (MS_PER_UNIT[unit] ?? 1) : null;
-}
-
 function copied(options: URLSearchParams, names: string[], prefix = ""): Changes {
   return Object.fromEntries(names.map((name) => [prefix + name, options.getAll(name)]));
 }
@@ -40,8 +35,8 @@ export function viewOfCommand(command: string, trace: Trace): Changes {
   const { kind, words, options } = parse(command);
   const scope = {
     process: options.get("process"),
-    start: timeIn(options.get("start")),
-    end: timeIn(options.get("end")),
+    start: parseTime(options.get("start") ?? ""),
+    end: parseTime(options.get("end") ?? ""),
   };
   const stacks = { ...scope, ...copied(options, VIEW_OPTIONS), tab: "stacks", hot: "true" };
   if (STACK_VIEWS.includes(kind)) return { ...stacks, view: kind };
@@ -49,9 +44,8 @@ export function viewOfCommand(command: string, trace: Trace): Changes {
   if (kind === "source") return { ...stacks, view: "callers", source: options.get("focus") };
   if (kind === "sql") return { tab: "sql", sql: words.at(-1) ?? null };
 
-  const table = ["table", "timeline"].includes(kind) ? words.at(-1) : kind;
-  const graph =
-    trace.graphs.find(({ id }) => id === table) ?? trace.graphs.find((candidate) => candidate.table === table);
+  const table = ["table", "timeline"].includes(kind) ? (words.at(-1) ?? "") : kind;
+  const graph = trace.graphs.find(({ id }) => id === table) ?? graphOfRows(trace, table, options.getAll("where"));
   if (!graph) return { ...scope, tab: "timeline" };
   return { ...scope, ...copied(options, TABLE_OPTIONS, `${graph.id}:`), tab: "timeline", graph: graph.id };
 }

@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useMemo, useState } from "react";
 
 import { type Failure, withOptions } from "../api/client";
 import { numberOf, type Result, textOf } from "../api/result";
+import { runQuery } from "../api/useQuery";
 import { Grid } from "../grid/Grid";
 import type { Sorting } from "../grid/GridHeader";
 import { columnFor, type GridColumn, type GridRow } from "../grid/model";
@@ -92,8 +93,18 @@ function selectorOf(rows: readonly GridRow[]): string {
   return selectors.length > 1 ? selectors.map((selector) => `(${selector})`).join(" or ") : (selectors[0] ?? "");
 }
 
-function showInStacks(view: PivotView, row: GridRow): void {
-  const name = textOf(row.cells.name);
+/** A function's row lacks its module, and several may have a function of that name. Takes the largest. */
+async function frameOf(view: PivotView, { cells }: GridRow): Promise<string> {
+  const name = textOf(cells.name);
+  if (cells.column !== "function") return name;
+  const where = [...view.where, view.lane, textOf(cells.where)].filter(Boolean);
+  const query = withOptions(view.query, { by: "module", columns: null, sort: null, where, limit: 1 });
+  const module = textOf((await runQuery(query, new AbortController().signal)).rows[0]?.cells.module);
+  return module ? `${module}!${name}` : name;
+}
+
+async function showInStacks(view: PivotView, row: GridRow): Promise<void> {
+  const name = await frameOf(view, row);
   navigate({
     ...NO_STACK_SETTINGS,
     tab: "stacks",
@@ -182,7 +193,9 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
     view.by.length === 0
       ? []
       : [
-          ...(isFrame(row) ? [{ label: "Callers and source", hint: "Enter", run: () => showInStacks(view, row) }] : []),
+          ...(isFrame(row)
+            ? [{ label: "Callers and source", hint: "Enter", run: () => attempt(showInStacks(view, row)) }]
+            : []),
           ...(view.table?.name === "events" && row.cells.column === "name"
             ? [{ label: "Stacks during these spans", run: () => showSpanStacks(trace, row) }]
             : []),
@@ -214,7 +227,7 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
           selected={tree.selected}
           onSelect={tree.select}
           onToggle={tree.toggle}
-          onActivate={(row) => (isFrame(row) ? showInStacks(view, row) : tree.toggle(row))}
+          onActivate={(row) => (isFrame(row) ? attempt(showInStacks(view, row)) : tree.toggle(row))}
           menu={menu}
           sorting={sortingOf(view)}
           canDrag={() => view.by.length === 0}

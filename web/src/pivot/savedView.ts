@@ -2,7 +2,7 @@
 import { withOptions } from "../api/client";
 import { listOf, textOf } from "../api/result";
 import { runQuery } from "../api/useQuery";
-import type { Trace } from "../state/trace";
+import { graphOfRows, type Trace } from "../state/trace";
 import { navigate } from "../state/url";
 import type { MenuItem } from "../ui/Menu";
 import { download } from "../ui/QueryActions";
@@ -12,16 +12,18 @@ import { NO_GROUPS, type PivotView, prefixed } from "./view";
 async function openView(file: File, trace: Trace): Promise<void> {
   const options = { "view-text": await file.text(), limit: 1 };
   const { fields } = await runQuery({ kind: "table", trace: trace.index, options }, new AbortController().signal);
-  const graph = trace.graphs.find(({ table }) => table === fields.table);
+  const where = listOf(fields.where).map(textOf);
+  const graph = graphOfRows(trace, textOf(fields.table), where);
   if (!graph) {
-    toast(`That view is of ${textOf(fields.table)}, which has no graph here`);
+    toast(`No one graph here has that view's rows of ${textOf(fields.table)}; use culprit table --view`);
     return;
   }
   const settings = {
     by: textOf(fields.by) || NO_GROUPS,
     columns: textOf(fields.view_columns),
     sort: textOf(fields.sort) || null,
-    where: listOf(fields.where).map(textOf),
+    where: where.filter((filter) => filter !== graph.where),
+    allocated: fields.allocated ? "true" : null,
     search: textOf(fields.search) || null,
     ...{ open: null, row: null, lane: null, table: null },
   };

@@ -123,6 +123,14 @@ export function mainGraph(trace: Trace, table = "cpu"): Graph | undefined {
   return graphs.find((graph) => graph.table === table) ?? graphs.find((graph) => graph.id === "cpu") ?? graphs[0];
 }
 
+/** Each counter has a graph of only its own rows, so a table's filters choose among them. */
+export function graphOfRows(trace: Trace, table: string, filters: readonly string[]): Graph | undefined {
+  const bare = (filter: string) => filter.replace(/['"\s]/g, "");
+  return trace.graphs.find(
+    (graph) => graph.table === table && (!graph.where || filters.map(bare).includes(bare(graph.where))),
+  );
+}
+
 /** The process that the page is narrowed to, where a table has processes to choose among. */
 export function useProcess(table: string): string | null {
   const process = useParams().get("process");
