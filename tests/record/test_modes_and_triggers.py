@@ -183,7 +183,8 @@ def test_record_stops_on_an_exit_or_on_memory(culprit, condition, script):
 ], ids=["counter", "wait", "span", "event"])
 def test_rows_of_each_table_can_stop_a_recording(culprit, compile_program, condition, options, script):
     emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}")
-    unmet = ["counter:memory.resident>1e15", "wait:lock>200ms", "span:request>600s", "event:Other:typed"]
+    unmet = ["counter:memory.resident>1e15", "wait:lock>200ms"]
+    unmet += ["span:request>600s", "event:Other:typed"] if options else []
     conditions = [word for each in [*unmet, condition] for word in ("--stop-when", each)]
     with culprit.start("record", *conditions, *options.split(), "--kill", "--", "sh", "-c", f"exec {script}",
                        env={"EMITTER": str(emitter)}, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,

@@ -79,6 +79,8 @@ struct recorder {
 size_t source_settings_offset(const struct source_type *type);
 
 // sources.c
+// Whether the options turn on the source whose first option has this name.
+bool sources_have_option(const struct record_options *options, const char *name);
 bool sources_choose(struct recorder *recorder, const text_array *profiles, struct error *err);
 // Checks that each can run, and prepares it. `no_bpf` says why there is no BPF, if there is none.
 bool sources_prepare(struct recorder *recorder, const struct error *no_bpf, struct error *err);

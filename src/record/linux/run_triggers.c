@@ -1,13 +1,45 @@
 // What a run does about its triggers: marks the moment, then stops or saves, and runs --on-save.
 #include "base/log.h"
 #include "base/output_file.h"
+#include "base/text.h"
 #include "record/linux/run.h"
+#include "record/linux/sources/wait_stacks.h"
+
+static bool check_reason(const struct trigger *trigger, struct error *err)
+{
+    if (trigger->kind != TRIGGER_WAIT || !trigger->name)
+        return true;
+    for (size_t i = 0; i < REASON_COUNT; i++)
+        if (text_equal_nocase(trigger->name, wait_reason_names[i]))
+            return true;
+    struct buffer reasons = {0};
+    for (size_t i = 0; i < REASON_COUNT; i++)
+        buffer_printf(&reasons, "%s%s", i ? ", " : "", wait_reason_names[i]);
+    error_usage(err, "the condition '%s' can never hold: the reasons are %s", trigger->text,
+                buffer_text(&reasons));
+    buffer_free(&reasons);
+    return false;
+}
+
+static bool check_events(const struct trigger *trigger, const struct record_options *options,
+                         struct error *err)
+{
+    if (trigger->kind == TRIGGER_SPAN && !sources_have_option(options, "provider"))
+        return error_usage(err, "the condition '%s' can never hold: spans need --provider", trigger->text);
+    if (trigger->kind == TRIGGER_EVENT && !sources_have_option(options, "provider") &&
+        !sources_have_option(options, "event") && !sources_have_option(options, "usdt"))
+        return error_usage(err,
+                           "the condition '%s' can never hold: events need --provider, --event or --usdt",
+                           trigger->text);
+    return true;
+}
 
 static bool arm(struct run *run, const text_array *conditions, bool stops, struct error *err)
 {
     ARRAY_EACH (text, conditions) {
         struct armed_trigger armed = {.stops = stops};
-        if (!trigger_parse(*text, run->options->all, &run->arena, &armed.trigger, err))
+        if (!trigger_parse(*text, run->options->all, &run->arena, &armed.trigger, err) ||
+            !check_reason(&armed.trigger, err) || !check_events(&armed.trigger, run->options, err))
             return false;
         array_push(&run->triggers, armed);
     }

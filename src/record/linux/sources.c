@@ -19,6 +19,19 @@ size_t source_settings_offset(const struct source_type *type)
     return offset;
 }
 
+static const void *settings_of(const struct source_type *type, const struct record_options *options)
+{
+    return (const char *)options->backend_settings + source_settings_offset(type);
+}
+
+bool sources_have_option(const struct record_options *options, const char *name)
+{
+    for (const struct source_type *const *type = source_types; *type; type++)
+        if ((*type)->options && (*type)->is_wanted && strcmp((*type)->options->name, name) == 0)
+            return (*type)->is_wanted(settings_of(*type, options));
+    return false;
+}
+
 static bool is_listed(const text_array *profiles, const char *profile)
 {
     ARRAY_EACH (listed, profiles)
@@ -67,8 +80,7 @@ bool sources_choose(struct recorder *recorder, const text_array *profiles, struc
     array_free(&asked);
     for (const struct source_type *const *each = source_types; ok && *each; each++) {
         const struct source_type *type = *each;
-        const void *settings =
-            (const char *)recorder->options->backend_settings + source_settings_offset(type);
+        const void *settings = settings_of(type, recorder->options);
         if (is_listed(&recorder->profiles, type->profile) || (type->is_wanted && type->is_wanted(settings)))
             array_push(&recorder->sources, (struct source){type, recorder, recorder->options, settings,
                                                            xcalloc(1, type->state_size + 1), recorder->trace,
