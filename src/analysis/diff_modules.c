@@ -1,10 +1,13 @@
 // A rebuild may rename a module: app-1.2 becomes app-1.3, or a hash in its name changes.
 #include "analysis/diff.h"
 
+#include <math.h>
+
 #include "base/text.h"
 
 enum {
-    MAX_MODULES_PAIRED = 200 // of those that only one side has
+    MAX_MODULES_PAIRED = 200, // of those that only one side has
+    LEAST_SAMPLES = 5,        // what has fewer may be missing from the other side by chance
 };
 
 size_t name_find_module(const char *name, const char **module)
@@ -23,11 +26,18 @@ struct module_functions {
 };
 typedef ARRAY(struct module_functions) module_array;
 
-static void note_name(module_array *modules, struct map *places, struct string_pool *texts, const char *name,
-                      enum side side)
+// Any module may have unnamed code, or what a runtime calls `<module>` or `<lambda>`.
+static bool tells_module(const char *function)
+{
+    return !text_starts_with(function, UNKNOWN_NAME) &&
+           !(function[0] == '<' && text_ends_with(function, ">"));
+}
+
+static void note_name(module_array *modules, struct map *places, struct string_pool *texts,
+                      const struct run_profile *run, const struct name_cost *cost, enum side side)
 {
     const char *module;
-    size_t size = name_find_module(name, &module);
+    size_t size = name_find_module(cost->name, &module);
     if (!size)
         return;
     uint32_t text = string_pool_intern(texts, module, size);
@@ -40,7 +50,7 @@ static void note_name(module_array *modules, struct map *places, struct string_p
     struct module_functions *known = &modules->items[*place - 1];
     const char *function = module + size + 1;
     known->is_in[side] = true;
-    if (!text_starts_with(function, UNKNOWN_NAME))
+    if (tells_module(function) && fabs(cost->inc) >= LEAST_SAMPLES * run->sample_weight)
         map_put(&known->functions, string_pool_intern(texts, function, strlen(function)), 1);
 }
 
@@ -78,7 +88,7 @@ renamings diff_pair_modules(const run_array runs[SIDES], struct string_pool *tex
     for (enum side side = BEFORE; side < SIDES; side++)
         ARRAY_EACH (run, &runs[side])
             ARRAY_EACH (cost, &run->names)
-                note_name(&modules, &places, texts, cost->name, side);
+                note_name(&modules, &places, texts, run, cost, side);
 
     renamings renamed = {0};
     size_t tried = 0;

@@ -53,6 +53,12 @@ def test_unrelated_modules_are_not_paired(culprit, write_costs):
     assert [(row["name"], row["verdict"]) for row in rows[:2]] == [("libx!f", "gone"), ("liby!g", "new")]
 
 
+@pytest.mark.parametrize("function, samples", [("<module>", 90), ("_init", 1)])
+def test_a_name_that_any_module_has_pairs_none(culprit, write_costs, function, samples):
+    old, new = (write_costs(name, {"a!main": 100, f"a!main;{name}!{function}": samples}) for name in ("one", "two"))
+    assert "earlier build" not in culprit("diff", old, new).stdout
+
+
 @pytest.mark.parametrize("options, status", [
     (["--fail-above", "10%"], FAILED),
     (["--fail-above", "20%"], 0),
