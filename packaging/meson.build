@@ -5,9 +5,11 @@ manual_writer = executable(
 custom_target(
   output: 'man1', command: [manual_writer, 'pages', '@OUTPUT@'], install: true, install_dir: get_option('mandir'),
 )
+# Debian's zsh looks in vendor-completions only under /usr.
+zsh_folder = get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'
 foreach shell, place : {
   'bash': ['culprit', 'bash-completion/completions'],
-  'zsh': ['_culprit', 'zsh/vendor-completions'],
+  'zsh': ['_culprit', 'zsh' / zsh_folder],
   'fish': ['culprit.fish', 'fish/vendor_completions.d'],
 }
   custom_target(

@@ -88,6 +88,12 @@ def test_zsh_completes(installed, tmp_path, typed, offer):
     assert offer in output("zsh", "-fc", script, cwd=tmp_path, timeout=60).split("GOT=")[1]
 
 
+def test_an_install_from_source_is_where_zsh_looks(build, tmp_path):
+    output("make", "-C", ROOT, f"BUILD={build.name}", f"DESTDIR={tmp_path}", "install")
+    [script] = tmp_path.glob("**/_culprit")
+    assert f"/{script.parent.relative_to(tmp_path)}" in output("zsh", "-fc", "print -l $fpath").split()
+
+
 def test_pkg_config_finds_the_sdk(installed):
     flags = output("pkg-config", "--cflags", "--define-prefix", "culprit",
                    env={**os.environ, "PKG_CONFIG_PATH": str(installed / "share/pkgconfig")})
