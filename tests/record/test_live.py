@@ -111,7 +111,7 @@ def test_the_view_drills_in_pauses_saves_and_resizes(named, terminal, split):
     terminal.wait_for("PAUSED", "All > process", "Thread")
     terminal("send-keys", "Down", "Enter")
     terminal.wait_for("Called by", "!serve")
-    terminal("send-keys", "Left", "Left", "s")
+    terminal("send-keys", "Left", "Escape", "s")
     terminal.wait_for("Running now", "saved live-")
     [saved] = named.folder.glob("live-*.culprit")
     assert cpu_ms(named, saved) > 100

@@ -24,6 +24,7 @@ enum {
 };
 
 static struct termios original;
+static int unread_byte = KEY_NONE;
 static volatile sig_atomic_t is_taken, needs_redraw;
 
 static void put(const char *bytes, size_t size)
@@ -97,6 +98,10 @@ void terminal_take(void)
 
 static int read_byte(int wait_ms)
 {
+    int unread = unread_byte;
+    unread_byte = KEY_NONE;
+    if (unread != KEY_NONE)
+        return unread;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     unsigned char byte;
     return poll(&input, 1, wait_ms) > 0 && read(STDIN_FILENO, &byte, 1) == 1 ? byte : KEY_NONE;
@@ -107,8 +112,10 @@ static int read_sequence(void)
 {
     static const int arrows[] = {KEY_UP, KEY_DOWN, KEY_IN, KEY_OUT};
     int byte = read_byte(SEQUENCE_WAIT_MS);
-    if (byte != '[' && byte != 'O')
+    if (byte != '[' && byte != 'O') {
+        unread_byte = byte; // the next key, since a slow link delivers several at once
         return KEY_OUT;
+    }
     do
         byte = read_byte(SEQUENCE_WAIT_MS);
     while (byte != KEY_NONE && byte < '@');
