@@ -256,11 +256,14 @@ def test_memory_that_keeps_growing(why, rows, grows):
 
 
 @pytest.mark.parametrize("per_ms, expected", [(100_000, [("memory_growth", "app!keep")]), (1000, [])])
-def test_resident_memory_that_keeps_growing_is_blamed_on_what_touches_it(why, per_ms, expected):
+def test_resident_memory_that_keeps_growing_is_blamed_on_what_touches_it(culprit, write, why, per_ms, expected):
     counters = [{"time_ms": time, "pid": 100, "name": "memory.resident", "value": 1e7 + per_ms * time}
                 for time in range(0, 2000, 100)]
     samples = cpu({"keep;vmlinux!asm_exc_page_fault": 1, "solve": 3}, end=2000, load=0.1)
     assert verdicts(why(cpu=samples, counters=counters)) == expected
+    alone = culprit.json("why", write(counters=counters))["findings"]
+    assert len(alone) == len(expected)
+    assert all("taken by" not in each["summary"] and "--profile cpu,heap" in each["evidence"] for each in alone)
 
 
 def test_heavy_gc_from_samples_and_from_events(why):

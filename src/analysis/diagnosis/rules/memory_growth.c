@@ -155,16 +155,20 @@ static void report_toucher(struct inquiry *inquiry, struct growth growth, stack_
     const struct costs *choices[] = {&alike, &touching, &allocating, &growth.program->cpu};
     struct blame blame = blame_first_of(&inquiry->roles, choices, COUNT_OF(choices));
     struct verdict *verdict = add_verdict(inquiry, growth, &blame);
-    verdict_summary(inquiry, verdict,
-                    "The memory of %s keeps growing, by %s; most new memory is taken by %s%s.", verdict->who,
-                    format_bytes(growth.late - growth.early).text, verdict->function,
-                    caller_text(inquiry, &blame));
-    verdict_evidence(inquiry, verdict, "The trace does not show what keeps it, which may be other code.");
-    if (blame.culprit)
+    struct short_text gained = format_bytes(growth.late - growth.early);
+    if (blame.culprit) {
+        verdict_summary(inquiry, verdict,
+                        "The memory of %s keeps growing, by %s; most new memory is taken by %s%s.",
+                        verdict->who, gained.text, verdict->function, caller_text(inquiry, &blame));
+        verdict_evidence(inquiry, verdict, "The trace does not show what keeps it, which may be other code.");
         verdict_command(inquiry, verdict, "callees", "cpu", "--focus", focus_name(inquiry, &blame), NULL);
-    else
+    } else {
+        verdict_summary(inquiry, verdict, "The memory of %s keeps growing, by %s.", verdict->who,
+                        gained.text);
+        verdict_evidence(inquiry, verdict, "To see what takes it, record with --profile cpu,heap,memory.");
         verdict_command(inquiry, verdict, "table", "counters", "--where", "name = " RESIDENT_COUNTER,
                         "--rows", NULL);
+    }
     costs_free(&alike);
     costs_free(&touching);
     costs_free(&allocating);
