@@ -173,3 +173,10 @@ scenario(
     await eventually(async () => assert.equal(await analyzer.param("focus"), "client!parse"));
   },
 );
+
+scenario("a filter given twice is removed at once", { at: "tab=timeline" }, async (analyzer) => {
+  await analyzer.type("Filter", "pid = 4100");
+  await analyzer.type("Filter", "pid = 4100");
+  await analyzer.button("Remove pid = 4100").click();
+  assert.equal(await analyzer.param("cpu:where"), null);
+});

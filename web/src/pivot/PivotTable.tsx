@@ -123,9 +123,10 @@ function showSpanStacks(trace: Trace, { cells }: GridRow): void {
 }
 
 const isFrame = ({ cells }: GridRow) => cells.column === "stack" || cells.column === "function";
+const filtersWith = (view: PivotView, filter: string) => [...new Set([...view.where, filter])].filter(Boolean);
 
 function Toolbar({ view, failure, children }: { view: PivotView; failure: Failure | undefined; children: ReactNode }) {
-  const addFilter = (filter: string) => view.change({ where: filter ? [...view.where, filter] : view.where });
+  const addFilter = (filter: string) => view.change({ where: filtersWith(view, filter) });
   return (
     <>
       <div className="bar">
@@ -188,7 +189,7 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
   }, [onHighlight, selector]);
 
   const dive = (row: GridRow | undefined) => row && attempt(tree.dive(row));
-  const filterBy = (filter: string) => view.change({ where: [...view.where, filter], row: null });
+  const filterBy = (filter: string) => view.change({ where: filtersWith(view, filter), row: null });
   const menu = (row: GridRow, selected: GridRow[]): MenuItem[] =>
     view.by.length === 0
       ? []
