@@ -37,8 +37,9 @@ def test_its_own_recording_leaves_nothing_behind(named, split):
 
 def test_options_that_would_do_nothing_are_named(named):
     assert "as it is" in named.error("live", "--name", "web", "--interval", "5ms", status=2)
-    notes = named("live", "--table", "cpu,cups", "--", "true").stderr
-    assert "no cups table" in notes and "no cpu table" not in notes
+    assert "leave out" in named.error("live", "--table", "cpu", "--format", "text", "--", "true", status=2)
+    notes = named("live", "--table", "cpu,cups,files,events,marks,modules", "--", "sleep", 0.6).stderr
+    assert re.findall(r"no (\w+) table", notes) == ["cups", "files"]
 
 
 def test_a_named_recording_is_followed_across_segments(named, server):
@@ -110,7 +111,7 @@ def test_the_view_drills_in_pauses_saves_and_resizes(named, terminal, split):
     terminal.wait_for("PAUSED", "All > process", "Thread")
     terminal("send-keys", "Down", "Enter")
     terminal.wait_for("Called by", "!serve")
-    terminal("send-keys", "Left", "Left", "s")
+    terminal("send-keys", "Left", "Escape", "s")
     terminal.wait_for("Running now", "saved live-")
     [saved] = named.folder.glob("live-*.culprit")
     assert cpu_ms(named, saved) > 100
@@ -119,6 +120,17 @@ def test_the_view_drills_in_pauses_saves_and_resizes(named, terminal, split):
     terminal("send-keys", "q")
     terminal.check_restored()
     assert named.rows("status", status=1) == []
+
+
+def test_a_short_terminal_shows_the_rows_that_can_be_chosen(terminal, split):
+    terminal.open("live", "--window", "60s", "--", split, 0.3)
+    terminal.wait_for("ENDED")
+    terminal("resize-window", "-x", 100, "-y", 9)
+    terminal.wait_for("Running now (1 of", "split\n   Self", "split!parse_request", "q quit")
+    terminal("resize-window", "-x", 100, "-y", 5)
+    terminal.wait_for("Process\n", "split\nq quit")
+    terminal("send-keys", "Down")
+    terminal.wait_for("split!parse_request\nq quit")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGABRT])

@@ -2,6 +2,7 @@
 import json
 import random
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -169,6 +170,18 @@ def test_a_lock_is_blamed_on_its_holder_and_not_on_those_who_pass_it_on(why):
     assert "4 threads" in first["evidence"] and "peek" in first["evidence"]
 
 
+def test_a_deadlock_names_both_sides_and_needs_no_cpu_samples(culprit, write):
+    waits = [row(0, f"{side};{MUTEX_WAIT}", tid, wait_ms=1000, reason="lock", open=1)
+             for tid, side in enumerate(["debit", "credit"], 1)]
+    for samples in [], cpu({"+0x1a20": 1}, load=0.02):
+        trace = write(waits=waits, cpu=samples)
+        first, = findings_of(culprit, trace)
+        assert re.search("2.00 s in (debit and credit|credit and debit) for", first["summary"])
+        shown = culprit(*shlex.split(first["command"])[1:]).stdout
+        assert "app!debit" in shown and "app!credit" in shown
+        assert culprit.json("why", trace)["warnings"] == []
+
+
 def test_waiting_for_work_is_no_contention(why):
     assert why(waits=[lock_wait(0, 900, "pool;libc.so.6!pthread_cond_wait", tid, 1, "pool") for tid in (2, 3)]) == []
 
@@ -243,11 +256,14 @@ def test_memory_that_keeps_growing(why, rows, grows):
 
 
 @pytest.mark.parametrize("per_ms, expected", [(100_000, [("memory_growth", "app!keep")]), (1000, [])])
-def test_resident_memory_that_keeps_growing_is_blamed_on_what_touches_it(why, per_ms, expected):
+def test_resident_memory_that_keeps_growing_is_blamed_on_what_touches_it(culprit, write, why, per_ms, expected):
     counters = [{"time_ms": time, "pid": 100, "name": "memory.resident", "value": 1e7 + per_ms * time}
                 for time in range(0, 2000, 100)]
     samples = cpu({"keep;vmlinux!asm_exc_page_fault": 1, "solve": 3}, end=2000, load=0.1)
     assert verdicts(why(cpu=samples, counters=counters)) == expected
+    alone = culprit.json("why", write(counters=counters))["findings"]
+    assert len(alone) == len(expected)
+    assert all("taken by" not in each["summary"] and "--profile cpu,heap" in each["evidence"] for each in alone)
 
 
 def test_heavy_gc_from_samples_and_from_events(why):

@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useMemo, useState } from "react";
 
 import { type Failure, withOptions } from "../api/client";
 import { numberOf, type Result, textOf } from "../api/result";
+import { runQuery } from "../api/useQuery";
 import { Grid } from "../grid/Grid";
 import type { Sorting } from "../grid/GridHeader";
 import { columnFor, type GridColumn, type GridRow } from "../grid/model";
@@ -92,8 +93,18 @@ function selectorOf(rows: readonly GridRow[]): string {
   return selectors.length > 1 ? selectors.map((selector) => `(${selector})`).join(" or ") : (selectors[0] ?? "");
 }
 
-function showInStacks(view: PivotView, row: GridRow): void {
-  const name = textOf(row.cells.name);
+/** A function's row lacks its module, and several may have a function of that name. Takes the largest. */
+async function frameOf(view: PivotView, { cells }: GridRow): Promise<string> {
+  const name = textOf(cells.name);
+  if (cells.column !== "function") return name;
+  const where = [...view.where, view.lane, textOf(cells.where)].filter(Boolean);
+  const query = withOptions(view.query, { by: "module", columns: null, sort: null, where, limit: 1 });
+  const module = textOf((await runQuery(query, new AbortController().signal)).rows[0]?.cells.module);
+  return module ? `${module}!${name}` : name;
+}
+
+async function showInStacks(view: PivotView, row: GridRow): Promise<void> {
+  const name = await frameOf(view, row);
   navigate({
     ...NO_STACK_SETTINGS,
     tab: "stacks",
@@ -112,9 +123,10 @@ function showSpanStacks(trace: Trace, { cells }: GridRow): void {
 }
 
 const isFrame = ({ cells }: GridRow) => cells.column === "stack" || cells.column === "function";
+const filtersWith = (view: PivotView, filter: string) => [...new Set([...view.where, filter])].filter(Boolean);
 
 function Toolbar({ view, failure, children }: { view: PivotView; failure: Failure | undefined; children: ReactNode }) {
-  const addFilter = (filter: string) => view.change({ where: filter ? [...view.where, filter] : view.where });
+  const addFilter = (filter: string) => view.change({ where: filtersWith(view, filter) });
   return (
     <>
       <div className="bar">
@@ -177,12 +189,14 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
   }, [onHighlight, selector]);
 
   const dive = (row: GridRow | undefined) => row && attempt(tree.dive(row));
-  const filterBy = (filter: string) => view.change({ where: [...view.where, filter], row: null });
+  const filterBy = (filter: string) => view.change({ where: filtersWith(view, filter), row: null });
   const menu = (row: GridRow, selected: GridRow[]): MenuItem[] =>
     view.by.length === 0
       ? []
       : [
-          ...(isFrame(row) ? [{ label: "Callers and source", hint: "Enter", run: () => showInStacks(view, row) }] : []),
+          ...(isFrame(row)
+            ? [{ label: "Callers and source", hint: "Enter", run: () => attempt(showInStacks(view, row)) }]
+            : []),
           ...(view.table?.name === "events" && row.cells.column === "name"
             ? [{ label: "Stacks during these spans", run: () => showSpanStacks(trace, row) }]
             : []),
@@ -214,7 +228,7 @@ export function PivotTable({ view, onHighlight }: { view: PivotView; onHighlight
           selected={tree.selected}
           onSelect={tree.select}
           onToggle={tree.toggle}
-          onActivate={(row) => (isFrame(row) ? showInStacks(view, row) : tree.toggle(row))}
+          onActivate={(row) => (isFrame(row) ? attempt(showInStacks(view, row)) : tree.toggle(row))}
           menu={menu}
           sorting={sortingOf(view)}
           canDrag={() => view.by.length === 0}
