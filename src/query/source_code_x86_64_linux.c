@@ -17,6 +17,7 @@ enum {
 
 struct spot {
     uint64_t start; // a file offset; for a call, that of its last byte
+    location_id location;
     struct cost cost;
 };
 typedef ARRAY(struct spot) spots;
@@ -24,7 +25,8 @@ typedef ARRAY(struct spot) spots;
 struct instruction {
     uint64_t offset;
     uint16_t size;
-    bool has_cost, is_shown;
+    bool is_shown;
+    location_id location; // 0 if it has no cost
     struct cost cost;
 };
 typedef ARRAY(struct instruction) instructions;
@@ -76,7 +78,7 @@ static void split_function(struct disassembly *work, const struct spot **next, c
         struct instruction instruction = {.offset = offset,
                                           .size = instruction_size(work, offset, *next, end)};
         for (; *next < end && (*next)->start - offset < instruction.size; ++*next) {
-            instruction.has_cost = true;
+            instruction.location = (*next)->location;
             instruction.cost.exc += (*next)->cost.exc;
             instruction.cost.inc += (*next)->cost.inc;
         }
@@ -92,8 +94,8 @@ static void mark_context(instructions *code, size_t context)
     for (size_t i = 0; i < code->count; i++) {
         struct instruction *forward = &code->items[i];
         struct instruction *backward = &code->items[code->count - 1 - i];
-        after = forward->has_cost ? context + 1 : after - (after > 0);
-        before = backward->has_cost ? context + 1 : before - (before > 0);
+        after = forward->location ? context + 1 : after - (after > 0);
+        before = backward->location ? context + 1 : before - (before > 0);
         forward->is_shown |= after > 0;
         backward->is_shown |= before > 0;
     }
@@ -139,15 +141,28 @@ static struct source_line line_at(struct disassembly *work, uint64_t address)
     return (struct source_line){.file = file, .line = frame->line};
 }
 
+// The same from the trace, which keeps its lines when the debug file is no longer at hand.
+static struct source_line recorded_line(const struct listing *listing, location_id location)
+{
+    const struct source_line *lines = trace_location_lines(listing->trace, location);
+    size_t i = 0;
+    while (strcmp(trace_frame_name(listing->trace, lines[i].frame), listing->function) != 0)
+        i++;
+    return lines[i];
+}
+
 static void add_instruction(struct disassembly *work, const struct instruction *instruction)
 {
     struct listing *listing = work->listing;
     uint64_t address = instruction->offset;
     (void)elf_image_offset_to_address(work->program.image, instruction->offset, &address);
     struct source_line line = line_at(work, address);
+    if (!line.line && instruction->location)
+        line = recorded_line(listing, instruction->location);
     bool is_new_line = line.file != work->last_line.file || line.line != work->last_line.line;
-    work->last_line = line;
-    struct value *cells = listing_add_row(listing, instruction->has_cost ? &instruction->cost : NULL);
+    if (line.line)
+        work->last_line = line;
+    struct value *cells = listing_add_row(listing, instruction->location ? &instruction->cost : NULL);
     *cells++ = TEXT_VALUE(arena_format(&listing->result->arena, "0x%" PRIx64, address));
     *cells++ = TEXT_VALUE(instruction_text(work, instruction));
     *cells++ = line.file ? TEXT_VALUE(trace_text(listing->trace, line.file)) : NULL_VALUE;
@@ -195,7 +210,7 @@ static spots spots_in(const struct listing *listing, module_id module)
         const struct location_cost *cost = &listing->costs.locations.items[i];
         const struct location *location = trace_location(listing->trace, cost->location);
         if (location->module == module && !location->is_text)
-            array_push(&found, (struct spot){location->offset, cost->cost});
+            array_push(&found, (struct spot){location->offset, cost->location, cost->cost});
         else
             result_warn(listing->result, "%s ran from several files; only the costliest is listed",
                         listing->function);

@@ -111,6 +111,20 @@ def test_bad_requests_say_what_to_do(culprit, original):
     assert "not a folder" in culprit.error("source", trace, "--focus", "work", "--source-root", "absent", status=2)
 
 
+def test_instructions_have_the_lines_that_were_applied(culprit, original):
+    run("objcopy", "--only-keep-debug", original / "program", culprit.folder / "later.debug")
+    run("strip", "-o", culprit.folder / "stripped", original / "program")
+    culprit("record", "--", "./stripped", "300000")
+    culprit("symbols", "apply", "recording.culprit", "--symbols", "later.debug")
+
+    def costly(*options):
+        rows = culprit.rows("source", "--focus", "work", "--asm", *options)
+        return [(row["address"], row["file"], row["line"]) for row in rows if row["inc"]]
+    assert costly() == costly("--symbols", "later.debug")
+    assert {HOT, CALLS_INLINED} <= {line for _, _, line in costly()}
+    assert culprit("source", "--focus", "work", "--asm").stdout.count("hot line") == 1
+
+
 def test_stripped_recording_is_named_later_though_its_program_is_rebuilt(culprit, original):
     run("objcopy", "--only-keep-debug", original / "program", culprit.folder / "later.debug")
     run("strip", "-o", culprit.folder / "stripped", original / "program")
