@@ -93,10 +93,11 @@ static void warn_of(struct result *result, const struct trace *trace, const stru
 
 void result_warn_of_lost_rows(struct result *result, const struct trace *trace)
 {
+    bool has_length = trace->duration && trace_knows_duration(trace);
     if (trace->is_truncated)
         result_warn(result, "the trace is truncated: it was cut short or is still being written%s%s",
-                    trace->duration ? ", and holds " : "",
-                    trace->duration ? format_duration(trace->duration).text : "");
+                    has_length ? ", and holds " : "",
+                    has_length ? format_duration(trace->duration).text : "");
     ARRAY_EACH (loss, &trace->losses)
         if (loss->kind != LOSS_STACKS)
             warn_of(result, trace, loss);

@@ -7,7 +7,6 @@
 #include "trace/schemas.h"
 
 #define UNENDED_LINE_WARNING "the last line has no line end, so the file may be cut short"
-#define UNSTATED_MEASURE "not stated"
 #define LINE_WITH_NUL "a line holds NUL bytes, so the file is damaged; copy it again"
 
 // A table with the slots of `cpu` and a weight of the caller's choice. NULL is that of `cpu`: time.

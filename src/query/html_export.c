@@ -97,7 +97,8 @@ static bool add_findings(struct draft *draft, struct error *err)
 
 static bool add_cpu_graph(struct draft *draft, struct error *err)
 {
-    const struct table *cpu = trace_find_table(draft->request->trace, cpu_schema.name);
+    const struct trace *trace = draft->request->trace;
+    const struct table *cpu = trace_measures_cpu(trace) ? trace_find_table(trace, cpu_schema.name) : NULL;
     if (!cpu || !cpu->time || !cpu->weight || cpu->weight->type != COLUMN_DURATION || !table_has_times(cpu))
         return true;
     struct series_request request = {

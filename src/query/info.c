@@ -33,7 +33,8 @@ static void add_fields(const struct trace *trace, struct result *result)
     const char *started = arena_strdup(&result->arena, format_utc(trace->start_unix_ns).text);
 
     result_add_field(result, "format", TEXT_VALUE(trace->format));
-    result_add_field(result, "duration_ms", REAL_VALUE(ns_to_ms(trace->duration)));
+    result_add_field(result, "duration_ms",
+                     trace_knows_duration(trace) ? REAL_VALUE(ns_to_ms(trace->duration)) : NULL_VALUE);
     result_add_field(result, "events", INTEGER_VALUE(count_records(trace)));
     result_add_field(result, "lost_events", INTEGER_VALUE(trace_loss_total(trace, LOSS_EVENTS)));
     result_add_field(result, "broken_stacks", INTEGER_VALUE(trace_loss_total(trace, LOSS_STACKS)));

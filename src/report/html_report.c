@@ -50,7 +50,10 @@ static void put_head(struct page *page)
     put(page, "<title>", page->report->title, " · culprit</title>\n");
     buffer_printf(page->out, "<style>\n%s</style>\n", html_report_style);
     put(page, "<h1>", page->report->title, "</h1>\n");
-    put(page, "<p class=\"muted\">", format_duration(trace->duration - trace->begin).text, "");
+    put(page, "<p class=\"muted\">",
+        trace_knows_duration(trace) ? format_duration(trace->duration - trace->begin).text
+                                    : "Duration unknown",
+        "");
     if (trace->start_unix_ns)
         put(page, " · ", format_utc(trace->start_unix_ns).text, "");
     put_if_any(page, " · ", trace_fact(trace, FACT_HOST), "");

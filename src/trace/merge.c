@@ -50,9 +50,10 @@ static void copy_rows(struct copier *copier, const struct table *table)
     free(rows.columns);
 }
 
-// A fact stands only while every trace agrees on it.
+// A fact stands only while every trace agrees on it, but one trace's doubt about `cpu` holds for all.
 static void merge_facts(struct trace *to, const struct trace *from, bool is_first)
 {
+    bool is_cpu = trace_measures_cpu(to) && trace_measures_cpu(from);
     if (is_first) {
         ARRAY_EACH (fact, &from->facts)
             trace_set_fact(to, trace_text(from, fact->name), trace_text(from, fact->value));
@@ -62,6 +63,8 @@ static void merge_facts(struct trace *to, const struct trace *from, bool is_firs
         if (strcmp(trace_fact(from, trace_text(to, fact->name)), trace_text(to, fact->value)) == 0)
             to->facts.items[kept++] = *fact;
     to->facts.count = kept;
+    if (!is_cpu && trace_measures_cpu(to))
+        trace_set_fact(to, FACT_MEASURE, UNSTATED_MEASURE);
 }
 
 void trace_merge(struct trace *to, const struct trace *from, int64_t time_shift)

@@ -23,6 +23,7 @@
 #define FACT_PROFILES "profiles"       // "cpu,waits"
 #define FACT_DURATION "duration"       // "unknown" if the file does not say how long the run took
 #define FACT_MEASURE "measure"         // what `cpu` holds, if the file does not say that it is CPU: "delay"
+#define UNSTATED_MEASURE "not stated"
 
 struct fact {
     string_id name, value;
@@ -107,6 +108,12 @@ const char *trace_fact(const struct trace *trace, const char *name);
 static inline bool trace_knows_duration(const struct trace *trace)
 {
     return !trace_fact(trace, FACT_DURATION)[0];
+}
+
+// False if the rows of `cpu` may be of something else, such as waits.
+static inline bool trace_measures_cpu(const struct trace *trace)
+{
+    return !trace_fact(trace, FACT_MEASURE)[0];
 }
 
 // Calls `release` when the trace is destroyed.

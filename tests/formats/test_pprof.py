@@ -81,6 +81,13 @@ def test_time_is_known_by_each_of_pprofs_spellings(culprit, unit, ms):
     assert (top["total"], top["unit"]) == (ms, "ms")
 
 
+@pytest.mark.parametrize("options, name", [([], "inuse_space"), (["--weight", "alloc_space"], "alloc_space")])
+def test_an_export_keeps_the_name_of_its_sample_type(culprit, options, name):
+    trace = write(culprit, "heap", profile(measures=[("alloc_space", "bytes"), ("inuse_space", "bytes")]))
+    culprit("export", trace, *options, "-o", "again.pb.gz")
+    assert culprit.json("info", "again.pb.gz")["facts"]["measure"] == name
+
+
 def test_labels_keep_their_units_and_an_empty_one_is_none(culprit):
     trace = write(culprit, "labelled", profile(labels=[
         ("route", "", ""), ("route", "/buy", ""), ("request", 64, ""), ("tries", 0, "calls"), ("tries", 5, "loops")]))

@@ -178,6 +178,8 @@ def test_per_second_needs_a_true_duration(culprit, mostly_idle):
         assert "does not say how long" in culprit.error("diff", mostly_idle, name, "--per", "second")
         assert " over " not in culprit("top", name).stdout.splitlines()[0]
         assert "duration     unknown" in culprit("info", name).stdout
+        assert culprit.json("info", name)["duration_ms"] is None
+        assert "Duration unknown" in culprit("export", name, "--format", "html", "-o", "-").stdout
 
 
 def test_a_profile_of_totals_lasts_as_long_as_it_says(culprit, mostly_idle):

@@ -1,6 +1,8 @@
 """What the options of the stack views select, and what is said when they select nothing."""
 import csv
 
+import re
+
 import pytest
 
 OTHER = {"process": "Server.exe", "pid": 20, "thread": "pool", "tid": 21}
@@ -198,6 +200,18 @@ def test_exported_waits_do_not_come_back_as_cpu_time(culprit, write_trace, endin
     culprit("export", write_trace(waits=[{"time_ms": 1, "wait_ms": 9, "stack": "a!sleep"}]), "-o", f"out.{ending}")
     assert culprit("top", f"out.{ending}").stdout.startswith("Time in ")
     assert culprit("top", f"out.{ending}", "--weight", "count").stdout.startswith("Samples in ")
+
+
+@pytest.mark.parametrize("ending", ["speedscope.json", "perfView.xml", "pb.gz"])
+def test_nothing_that_is_made_from_exported_waits_calls_them_cpu_time(culprit, write_trace, ending):
+    waits = [{"time_ms": 20 * i, "wait_ms": 10, "stack": "a!main;a!sleep"} for i in range(300)]
+    culprit("export", write_trace(waits=waits), "-o", trace := f"out.{ending}")
+    assert "% of its cost in " in culprit("why", trace).stdout
+    assert not re.search("CPU time|of (a|one) CPU", culprit("export", trace, "--format", "html", "-o", "-").stdout)
+    culprit("export", trace, "-o", "again.pb.gz")
+    culprit("merge", write_trace(cpu=[{"time_ms": 1, "weight_ms": 1, "stack": "a!run"}]), trace, "-o", "both.culprit")
+    for made in ("again.pb.gz", "both.culprit"):
+        assert culprit("top", made).stdout.startswith("Time in ")
 
 
 def test_a_pprof_profile_of_the_cpu_is_cpu_time(culprit, two_processes):

@@ -33,9 +33,9 @@ static void warn_of_modules(struct inquiry *inquiry, const struct program *progr
                    *status = trace_text(trace, module->symbol_status);
         double nameless = ballot_weight(&unnamed, vote->key);
         if (nameless >= UNNAMED_SHARE * paths->total)
-            WARN(inquiry, "%s lacks symbols for %.0f%% of the CPU time of %s; `%s` says what is missing",
-                 name, percent_of(nameless, paths->total), program_text(inquiry, program),
-                 inquiry_command(inquiry, "symbols status"));
+            WARN(inquiry, "%s lacks symbols for %.0f%% of the %s of %s; `%s` says what is missing", name,
+                 percent_of(nameless, paths->total), inquiry_cost_name(inquiry),
+                 program_text(inquiry, program), inquiry_command(inquiry, "symbols status"));
         if (vote->weight >= UNOPTIMISED_SHARE * paths->total && strstr(status, UNOPTIMISED_STATUS))
             WARN(inquiry,
                  "%s is an unoptimised build, whose hot spots may not be a release's; build it with -O2 -g",
@@ -52,8 +52,9 @@ static void warn_of_missing_stacks(struct inquiry *inquiry, const struct program
     ARRAY_EACH (cost, &program->cpu.stacks)
         without += inquiry->roles.stacks[cost->stack].nearest == CODE_NONE ? cost->usage.weight : 0;
     if (without >= most_share * program->cpu.total.weight)
-        WARN(inquiry, "%.0f%% of the CPU time of %s has no stack to blame; record it as root",
-             percent_of(without, program->cpu.total.weight), program_text(inquiry, program));
+        WARN(inquiry, "%.0f%% of the %s of %s has no stack to blame; record it as root",
+             percent_of(without, program->cpu.total.weight), inquiry_cost_name(inquiry),
+             program_text(inquiry, program));
 }
 
 static bool was_recorded(const struct inquiry *inquiry, const char *table)

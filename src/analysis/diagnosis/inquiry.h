@@ -62,6 +62,12 @@ struct inquiry {
 
 #define NO_PROGRAM UINT32_MAX
 
+// What a program's samples add up to, in a sentence.
+static inline const char *inquiry_cost_name(const struct inquiry *inquiry)
+{
+    return trace_measures_cpu(inquiry->trace) ? "CPU time" : "cost";
+}
+
 struct diagnosis_rule {
     void (*apply)(struct inquiry *inquiry);
 };

@@ -227,13 +227,26 @@ static size_t pack(struct encoder *encoder, Pprof__Profile *heading, struct buff
     return size;
 }
 
+// Readers take a sample type named "cpu" for CPU time, so only that gets the name.
+static const char *measure_name(const struct sample_source *source)
+{
+    const struct column *weight = source->weights[0];
+    if (strcmp(source->name, "cpu") != 0 || trace_measures_cpu(source->trace))
+        return source->name;
+    if (weight != source->tables[0]->weight)
+        return weight ? weight->name : "samples";
+    const char *stated = trace_fact(source->trace, FACT_MEASURE);
+    return strcmp(stated, UNSTATED_MEASURE) != 0 ? stated : "weight";
+}
+
 size_t pprof_encode(const struct pprof_content *content, struct buffer *out)
 {
     const struct sample_source *source = content->source;
     struct encoder encoder = {.trace = source->trace};
     const char *unit = *source->unit ? source->unit : "count";
     Pprof__Measure count = measure_of(&encoder, "samples", "count");
-    Pprof__Measure weight = measure_of(&encoder, source->name, source->is_time ? "nanoseconds" : unit);
+    Pprof__Measure weight =
+        measure_of(&encoder, measure_name(source), source->is_time ? "nanoseconds" : unit);
     for (size_t i = 0; i < content->sample_count; i++)
         add_sample(&encoder, &content->samples[i], source->is_time);
     Pprof__Measure *measures[VALUE_COUNT] = {&count, &weight};

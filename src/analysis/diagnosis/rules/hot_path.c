@@ -42,7 +42,7 @@ static void add_load(struct inquiry *inquiry, struct verdict *verdict, const str
         verdict->finding.unit = inquiry_table(inquiry, "cpu")->weight ? "" : "samples";
         return;
     }
-    if (!trace_knows_duration(inquiry->trace)) {
+    if (!trace_knows_duration(inquiry->trace) || !trace_measures_cpu(inquiry->trace)) {
         verdict_evidence(inquiry, verdict, "It took %s of the program's %s.", format_ms(usage->weight).text,
                          format_ms(program->cpu.total.weight).text);
         return;
@@ -63,10 +63,10 @@ static void report_function(struct inquiry *inquiry, const struct program *progr
     bool is_serialised_for_log = blame->is_logging && blame->concern;
     if (!is_spike && (concern_rules[blame->concern].is_avoidable || is_serialised_for_log))
         verdict->finding.rank *= AVOIDABLE_WEIGHT;
-    verdict_summary(inquiry, verdict, "%s %s %.0f%% of its CPU time in %s%s%s.", verdict->who,
+    verdict_summary(inquiry, verdict, "%s %s %.0f%% of its %s in %s%s%s.", verdict->who,
                     is_spike ? "ran briefly and hard, with" : "spends",
-                    percent_of(blame->usage.weight, program->cpu.total.weight), verdict->function,
-                    caller_text(inquiry, blame), activity_text(inquiry, blame));
+                    percent_of(blame->usage.weight, program->cpu.total.weight), inquiry_cost_name(inquiry),
+                    verdict->function, caller_text(inquiry, blame), activity_text(inquiry, blame));
     add_load(inquiry, verdict, &blame->usage);
     verdict_evidence_of_parts(inquiry, verdict, blame);
     verdict_cpu_command(inquiry, verdict, blame);
@@ -143,9 +143,9 @@ static void report_group(struct inquiry *inquiry, const struct program *program,
                                               : text_base_name(trace_text(trace, id));
     struct verdict *verdict = verdict_add(inquiry, kind == GROUP_CONCERN ? KIND_HOT_CONCERN : KIND_HOT_MODULE,
                                           program, &blame, period_of_usage(&usage), usage.weight);
-    verdict_summary(inquiry, verdict, "No one function is hot, but %s spends %.0f%% of its CPU time %s%s.",
+    verdict_summary(inquiry, verdict, "No one function is hot, but %s spends %.0f%% of its %s %s%s.",
                     verdict->who, percent_of(usage.weight, program->cpu.total.weight),
-                    kind == GROUP_CONCERN ? "" : "in ", name);
+                    inquiry_cost_name(inquiry), kind == GROUP_CONCERN ? "" : "in ", name);
     add_load(inquiry, verdict, &usage);
     verdict_evidence(inquiry, verdict, "That is spread over %zu functions, of which %s has the most, %.0f%%.",
                      function_count, verdict->function, percent_of(blame.usage.weight, usage.weight));
