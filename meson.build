@@ -24,11 +24,11 @@ includes = [include_directories('src')]
 libraries = [dependency('threads'), cc.find_library('m')]
 packages = [
   'libutf8proc', 'libzstd', 'libxxhash', 'libarchive', 'zlib', 'libpcre2-8', 'expat', 'jansson', 'libprotobuf-c',
-  'sqlite3', 'libmicrohttpd', 'libcurl',
+  'sqlite3', 'libmicrohttpd', 'libcurl', 'liblzma',
 ]
 if platform == 'linux'
   libraries += cc.find_library('iberty')
-  packages += ['capstone', 'libbpf', 'libtraceevent', 'libelf', 'libdw', 'libdebuginfod', 'liblzma']
+  packages += ['capstone', 'libbpf', 'libtraceevent', 'libelf', 'libdw', 'libdebuginfod']
 else
   add_project_arguments(
     '-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN', '-D_POSIX_THREAD_SAFE_FUNCTIONS', language: 'c',

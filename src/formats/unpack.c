@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/gunzip.h"
+#include "formats/decompress.h"
 #include "formats/import.h"
 
 enum {
@@ -25,22 +25,16 @@ struct unpacker {
     struct error *err;
 };
 
+static bool has_tar_magic(struct cursor bytes)
+{
+    return span_starts_with(span_part(bytes, TAR_MAGIC_OFFSET, bytes.size), "ustar");
+}
+
 bool unpack_detect(const struct input *input)
 {
-    static const struct {
-        const char *magic;
-        size_t offset;
-    } kinds[] = {
-        {"PK\3\4", 0},           {"PK\5\6", 0},   {"\x1f\x8b\x08", 0},
-        {"\x28\xb5\x2f\xfd", 0}, {"\3757zXZ", 0}, {"ustar", TAR_MAGIC_OFFSET},
-    };
     struct cursor bytes = cursor_over(input->data, input->size);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (span_starts_with(span_part(bytes, kinds[i].offset, bytes.size), kinds[i].magic))
-            return true;
-    // pzstd begins with one of zstd's skippable frames, which have 16 magic numbers.
-    const uint32_t skippable = 0x184d2a50, any_of_them = 0xf;
-    return (cursor_u32(&bytes) & ~any_of_them) == skippable;
+    return decompress_detect(bytes) || has_tar_magic(bytes) || span_starts_with(bytes, "PK\3\4") ||
+           span_starts_with(bytes, "PK\5\6");
 }
 
 static void note_damage(char **damage, struct archive *archive)
@@ -82,7 +76,7 @@ static bool unpack_input(struct unpacker *unpacker, const struct input *input, s
 static bool is_tar(const struct member *member)
 {
     struct cursor bytes = cursor_over(member->bytes.data, member->bytes.size);
-    return !gunzip_detect(bytes) && span_starts_with(span_part(bytes, TAR_MAGIC_OFFSET, bytes.size), "ustar");
+    return !decompress_detect(bytes) && has_tar_magic(bytes);
 }
 
 // Takes over `member`, and keeps it or what it unpacks to.
@@ -123,8 +117,6 @@ static bool is_zip_without_end(const struct input *input)
 static bool unpack_archive(struct unpacker *unpacker, const struct input *input, size_t depth)
 {
     struct archive *archive = archive_read_new();
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_xz(archive);
     archive_read_support_format_zip(archive);
     archive_read_support_format_tar(archive);
     archive_read_support_format_raw(archive);
@@ -153,10 +145,10 @@ static bool unpack_archive(struct unpacker *unpacker, const struct input *input,
 static bool unpack_input(struct unpacker *unpacker, const struct input *input, size_t depth)
 {
     struct cursor packed = cursor_over(input->data, input->size);
-    if (!gunzip_detect(packed))
+    if (!decompress_detect(packed))
         return unpack_archive(unpacker, input, depth);
     struct member member = {.name = xstrdup(input->name)};
-    if (gunzip(packed, &member.bytes, &member.damage, &unpacker->allowance, unpacker->err) &&
+    if (decompress(packed, &member.bytes, &member.damage, &unpacker->allowance, unpacker->err) &&
         expansion_finish(&member.bytes, unpacker->err))
         return add_member(unpacker, member, is_tar(&member) ? depth - 1 : depth); // .tar.gz is one level
     member_free(&member);

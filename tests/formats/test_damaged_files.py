@@ -2,7 +2,9 @@
 import gzip
 import io
 import json
+import lzma
 import re
+import subprocess
 import tarfile
 
 import pytest
@@ -13,7 +15,9 @@ from test_readers import FOLDED, FOLDED_STACKS, SCRIPT, XML, zipped
 
 SAMPLE_COUNT = 600
 LOSS = re.compile("could not be read|truncated|cut short")
-PACKINGS = {"plain": bytes, "gzip": lambda data: gzip.compress(data, mtime=0), "zip": lambda data: zipped({"a": data})}
+STREAMS = {"gzip": lambda data: gzip.compress(data, mtime=0), "xz": lzma.compress,
+           "zstd": lambda data: subprocess.check_output(["zstd"], input=data)}
+PACKINGS = {"plain": bytes, "gzip": STREAMS["gzip"], "zip": lambda data: zipped({"a": data})}
 FORMATS = ["perf", "perf pipe", "perf-script", "folded", "pprof", "speedscope", "perfview"]
 
 
@@ -129,10 +133,30 @@ def test_a_wrong_gzip_checksum_is_stated(culprit):
     assert total == 5.5 and "numbers may be wrong" in message
 
 
-def test_a_joined_gzip_stream_that_lost_its_start_is_stated_and_padding_is_not(culprit):
-    first, second = gzip.compress(b"a;b 1\n"), gzip.compress(b"a;c 9\n")
+@pytest.mark.parametrize("tool", STREAMS)
+def test_a_cut_stream_yields_what_its_own_tool_does(culprit, tool):
+    content = STREAMS[tool]("".join(f"main;f{index * 7919 % 9000:020} 1\n" for index in range(12000)).encode())
+    for size in (len(content) * 6 // 10, len(content) * 9 // 10, len(content) - 1):
+        unpacked = subprocess.run([tool, "-dc"], input=content[:size], capture_output=True).stdout
+        total, message = top(culprit, content[:size])
+        assert 0 < unpacked.count(b" 1") <= total <= 12000 and "it ends early" in message
+    assert total == 12000
+
+
+@pytest.mark.parametrize("tool", STREAMS)
+def test_no_overwritten_byte_of_a_stream_changes_a_total_unseen(culprit, tool):
+    content = STREAMS[tool](script())
+    for at in (*range(8, len(content), len(content) // 12), len(content) - 3):
+        total, message = top(culprit, content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1:])
+        assert total == SAMPLE_COUNT or ("may be wrong" if total else "again") in message
+    assert total == SAMPLE_COUNT and "may be wrong" in message  # only its trailer is damaged
+
+
+@pytest.mark.parametrize("tool", STREAMS)
+def test_a_joined_stream_that_lost_its_start_is_stated_and_padding_is_not(culprit, tool):
+    first, second = STREAMS[tool](b"a;b 1\n"), STREAMS[tool](b"a;c 9\n")
     total, message = top(culprit, first + b"\0" + second[1:])
-    assert total == 1 and "is not gzip" in message
+    assert total == 1 and f"is not {tool}" in message
     assert top(culprit, first + second + bytes(500)) == (10, "")
 
 
