@@ -1,7 +1,7 @@
 #include "analysis/diagnosis/code_roles.h"
 
 #include "analysis/code_kind.h"
-#include "analysis/text_regex.h"
+#include "base/text_regex.h"
 
 // The frames that the recorder invents for CPU time that it could not sample.
 #define UNSAMPLED_MODULE "unsampled"

@@ -6,7 +6,7 @@
 
 #include "analysis/row_filter.h"
 #include "analysis/scanner.h"
-#include "analysis/text_regex.h"
+#include "base/text_regex.h"
 
 enum condition_kind {
     CONDITION_ALL,

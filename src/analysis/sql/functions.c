@@ -1,7 +1,7 @@
 #include "analysis/sql/functions.h"
 
 #include "analysis/percentile.h"
-#include "analysis/text_regex.h"
+#include "base/text_regex.h"
 
 #define MEDIAN_PERCENT 50.0
 #define MOST_VALUES ((size_t)1 << 29) // they lie outside SQLite's own limit on memory

@@ -1,15 +1,13 @@
 #include "formats/pprof/drop_rule.h"
 
-#include <pcre2.h>
-
 #include "base/text.h"
+#include "base/text_regex.h"
 
 // The patterns come from the file, so their work is bound by the size of its names.
 enum {
     FREE_STEPS = 1000,
     STEPS_PER_BYTE = 50,
     MAX_NAME_SIZE = 4096, // a longer one is kept
-    HEAP_LIMIT_KIB = 16 * 1024,
 };
 
 enum verdict {
@@ -20,9 +18,7 @@ enum verdict {
 
 struct drop_rule {
     struct trace *trace;
-    pcre2_code *drop, *keep;
-    pcre2_match_context *limits;
-    pcre2_match_data *match;
+    struct text_regex *drop, *keep;
     struct map verdicts; // by name
     bool has_failed;
 };
@@ -35,28 +31,16 @@ static void fail(struct drop_rule *rule)
                "frames that it may have meant to hide");
 }
 
-static pcre2_code *compile(struct drop_rule *rule, const char *pattern)
-{
-    int status;
-    size_t offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-                                     PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF, &status, &offset, NULL);
-    if (!code)
-        fail(rule);
-    return code;
-}
-
 struct drop_rule *drop_rule_create(struct trace *trace, const char *drop, const char *keep)
 {
     if (!*drop)
         return NULL;
     struct drop_rule *rule = xcalloc(1, sizeof *rule);
     rule->trace = trace;
-    rule->drop = compile(rule, drop);
-    rule->keep = *keep ? compile(rule, keep) : NULL;
-    rule->limits = pcre2_match_context_create(NULL);
-    rule->match = pcre2_match_data_create(1, NULL);
-    pcre2_set_heap_limit(rule->limits, HEAP_LIMIT_KIB);
+    rule->drop = text_regex_compile_whole(drop);
+    rule->keep = *keep ? text_regex_compile_whole(keep) : NULL;
+    if (!rule->drop || (*keep && !rule->keep))
+        fail(rule);
     return rule;
 }
 
@@ -76,13 +60,13 @@ static size_t size_before_arguments(const char *name)
     return size;
 }
 
-static bool matches(struct drop_rule *rule, const pcre2_code *code, const char *name, size_t size)
+static bool matches(struct drop_rule *rule, const struct text_regex *regex, const char *name, size_t size)
 {
-    pcre2_set_match_limit(rule->limits, (uint32_t)(FREE_STEPS + size * STEPS_PER_BYTE));
-    int status = pcre2_match(code, (PCRE2_SPTR)name, size, 0, 0, rule->match, rule->limits);
-    if (status < 0 && status != PCRE2_ERROR_NOMATCH)
+    enum regex_outcome outcome =
+        text_regex_search_within(regex, name, size, (uint32_t)(FREE_STEPS + size * STEPS_PER_BYTE));
+    if (outcome == REGEX_STOPPED)
         fail(rule);
-    return status >= 0;
+    return outcome == REGEX_MATCH;
 }
 
 bool drop_rule_drops(struct drop_rule *rule, string_id function)
@@ -105,10 +89,8 @@ void drop_rule_destroy(struct drop_rule *rule)
 {
     if (!rule)
         return;
-    pcre2_code_free(rule->drop);
-    pcre2_code_free(rule->keep);
-    pcre2_match_context_free(rule->limits);
-    pcre2_match_data_free(rule->match);
+    text_regex_destroy(rule->drop);
+    text_regex_destroy(rule->keep);
     map_free(&rule->verdicts);
     free(rule);
 }
