@@ -106,6 +106,24 @@ static void flood(void)
     kill(getppid(), SIGCONT);
 }
 
+static void *speak_once(void *unused)
+{
+    CULPRIT_EVENT(shop, "quiet");
+    return unused;
+}
+
+// Its recorder wakes to a backlog in the first ring, and one event in the second.
+static void crowd(void)
+{
+    pthread_t quiet;
+    kill(getppid(), SIGSTOP);
+    for (int i = 0; i < 10; i++)
+        count(NULL);
+    pthread_create(&quiet, NULL, speak_once, NULL);
+    pthread_join(quiet, NULL);
+    kill(getppid(), SIGCONT);
+}
+
 // Each event carries the clock as it was just before, and so just after the one before it.
 static void emit_clock_readings(void)
 {
@@ -153,9 +171,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"kinds", emit_each_kind},   {"request", hand_over_request}, {"threads", count_on_threads},
-                 {"fork", count_in_children}, {"crash", crash_in_span},       {"flood", flood},
-                 {"scribble", scribble},      {"tick", tick_until_told},      {"clock", emit_clock_readings}};
+    } modes[] = {{"kinds", emit_each_kind},      {"request", hand_over_request},
+                 {"threads", count_on_threads},  {"fork", count_in_children},
+                 {"crash", crash_in_span},       {"flood", flood},
+                 {"scribble", scribble},         {"tick", tick_until_told},
+                 {"clock", emit_clock_readings}, {"crowd", crowd}};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();

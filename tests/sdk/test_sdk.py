@@ -118,6 +118,12 @@ def test_a_full_buffer_counts_its_loss_exactly(culprit, emitter):
     assert info["tables"]["events"] + info["lost_events"] == 1500000
 
 
+def test_a_backlog_in_one_ring_does_not_hold_up_another(culprit, emitter):
+    culprit("record", "--provider", "Shop", "--interval", "1s", "--rotate-size", "256KB", "--", emitter, "crowd")
+    first, *_, last = sorted(culprit.folder.glob("*.culprit"))
+    assert (event_names(culprit, first), event_names(culprit, last)) == ({"count", "quiet"}, {"count"})
+
+
 def test_scribbling_is_survived_and_counted(culprit, emitter):
     culprit("record", "--provider", "Shop", "--", emitter, "scribble", status=None)
     info = culprit.json("info", TRACE)
