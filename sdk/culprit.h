@@ -1,5 +1,5 @@
 // The culprit SDK: events, spans and counters on the same timeline as a recording's samples and waits.
-// One header for C99 and C++, with nothing to link. SPDX-License-Identifier: MIT
+// One header for C99 and C++11, with nothing to link. SPDX-License-Identifier: MIT
 //
 //     CULPRIT_PROVIDER(shop, "Shop");
 //
@@ -30,7 +30,7 @@ enum {
     CULPRIT_VERBOSE
 };
 
-// Defines a provider, in one file. Other files declare it.
+// Defines a provider, in one file. Other files of the same program or shared library declare it.
 #define CULPRIT_PROVIDER(provider, name)                                                                     \
     CULPRIT_DECLARE_PROVIDER(provider);                                                                      \
     __attribute__((constructor(101))) static void culprit_register_##provider(void)                          \
@@ -38,7 +38,7 @@ enum {
         culprit_register_(name);                                                                             \
     }                                                                                                        \
     struct culprit_provider provider = {name, {0}, {0}, {0}}
-#define CULPRIT_DECLARE_PROVIDER(provider) CULPRIT_EXTERN_ struct culprit_provider provider
+#define CULPRIT_DECLARE_PROVIDER(provider) CULPRIT_EXTERN_ CULPRIT_HIDDEN_ struct culprit_provider provider
 
 // Each takes a name, and then any number of fields. Names of events and fields are string literals.
 #define CULPRIT_EVENT(provider, ...) CULPRIT_EVENT_AT(provider, CULPRIT_INFO, 0, __VA_ARGS__)
@@ -73,6 +73,7 @@ enum {
 struct culprit_span {
     uint64_t id_;
     uint32_t sessions_, ring_;
+    void (*end_)(const struct culprit_span *span); // of the binary that began it
 };
 static inline void culprit_span_end(struct culprit_span *span);
 
@@ -177,9 +178,36 @@ struct culprit_field_ {
 };
 
 #ifdef __cplusplus
+extern "C++" {
+template <size_t count>
+static inline const culprit_field_ *culprit_field_list_(const culprit_field_ (&fields)[count])
+{
+    return fields;
+}
+
+// An inline function's own static variable would be one for all binaries, whose sites differ.
+template <class place> static inline uint32_t &culprit_site_of_()
+{
+    static uint32_t site;
+    return site;
+}
+}
 #define CULPRIT_EXTERN_ extern "C"
+#define CULPRIT_FIELDS_(...) culprit_field_list_({__VA_ARGS__})
+#define CULPRIT_DEFINE_SITE_                                                                                 \
+    struct culprit_place_;                                                                                   \
+    uint32_t &culprit_site_ = culprit_site_of_<culprit_place_>()
 #else
 #define CULPRIT_EXTERN_ extern
+#define CULPRIT_FIELDS_(...) ((const struct culprit_field_[]){__VA_ARGS__})
+#define CULPRIT_DEFINE_SITE_ static uint32_t culprit_site_
+#endif
+
+// Each binary has its own shared memory, so none may borrow another's provider.
+#ifdef __ELF__
+#define CULPRIT_HIDDEN_ __attribute__((visibility("hidden")))
+#else
+#define CULPRIT_HIDDEN_
 #endif
 
 #define CULPRIT_JOIN_(a, b) CULPRIT_PASTE_(a, b)
@@ -187,13 +215,14 @@ struct culprit_field_ {
 #define CULPRIT_SCOPE_(span, provider, ...)                                                                  \
     __attribute__((cleanup(culprit_span_end))) struct culprit_span span;                                     \
     CULPRIT_SPAN_BEGIN(provider, &(span), __VA_ARGS__)
+// Fields are made in the expression that writes them, since they may point into temporary objects.
 #define CULPRIT_EMIT_(provider, level, keywords, kind, span, name, ...)                                      \
     do {                                                                                                     \
         uint32_t culprit_to_ = CULPRIT_SESSIONS_(provider, level, keywords);                                 \
         if (culprit_to_) {                                                                                   \
-            static uint32_t culprit_site_;                                                                   \
-            const struct culprit_field_ culprit_fields_[] = {__VA_ARGS__};                                   \
-            culprit_emit_(&(provider), culprit_to_, &culprit_site_, kind, "" name, culprit_fields_, span);   \
+            CULPRIT_DEFINE_SITE_;                                                                            \
+            culprit_emit_(&(provider), culprit_to_, &culprit_site_, kind, "" name,                           \
+                          CULPRIT_FIELDS_(__VA_ARGS__), span);                                               \
         }                                                                                                    \
     } while (0)
 
@@ -291,7 +320,7 @@ enum {
          (index)++, culprit_rest_ >>= 1)                                                                     \
         if (culprit_rest_ & 1)
 #define CULPRIT_OUT_OF_LINE_ __attribute__((noinline, unused)) static
-#define CULPRIT_PER_BINARY_ __attribute__((weak, visibility("hidden")))
+#define CULPRIT_PER_BINARY_ __attribute__((weak)) CULPRIT_HIDDEN_
 
 struct culprit_state_ {
     const uint32_t *active; // the area's, or `mapped` until there is one
@@ -736,6 +765,16 @@ CULPRIT_OUT_OF_LINE_ int culprit_write_with_stack_(uint32_t index, const struct 
     return culprit_write_(index, span, &header, fields, frames + first);
 }
 
+CULPRIT_OUT_OF_LINE_ void culprit_emit_end_(const struct culprit_span *span)
+{
+    const struct culprit_field_ no_fields = culprit_last_field_();
+    struct culprit_record_ header = culprit_header_(CULPRIT_KIND_END_, 0, span, &no_fields);
+    uint32_t sessions =
+        span->sessions_ & CULPRIT_LOAD_(*culprit_state_.active) & CULPRIT_LOAD_(culprit_state_.mapped);
+    CULPRIT_EACH_SESSION_ (index, sessions)
+        culprit_write_(index, span, &header, &no_fields, NULL);
+}
+
 CULPRIT_OUT_OF_LINE_ void culprit_emit_(const struct culprit_provider *provider, uint32_t sessions,
                                         uint32_t *site, int kind, const char *name,
                                         const struct culprit_field_ *fields, struct culprit_span *span)
@@ -746,6 +785,7 @@ CULPRIT_OUT_OF_LINE_ void culprit_emit_(const struct culprit_provider *provider,
     if (span) {
         span->id_ = (uint64_t)header.tid << 32 | ++culprit_thread_.spans;
         span->ring_ = culprit_thread_.ring; // its end must not overtake it
+        span->end_ = culprit_emit_end_;
     }
     CULPRIT_EACH_SESSION_ (index, sessions) {
         int with_stack = kind != CULPRIT_KIND_COUNTER_ &&
@@ -759,20 +799,10 @@ CULPRIT_OUT_OF_LINE_ void culprit_emit_(const struct culprit_provider *provider,
     }
 }
 
-CULPRIT_OUT_OF_LINE_ void culprit_emit_end_(const struct culprit_span *span)
-{
-    const struct culprit_field_ no_fields = culprit_last_field_();
-    struct culprit_record_ header = culprit_header_(CULPRIT_KIND_END_, 0, span, &no_fields);
-    uint32_t sessions =
-        span->sessions_ & CULPRIT_LOAD_(*culprit_state_.active) & CULPRIT_LOAD_(culprit_state_.mapped);
-    CULPRIT_EACH_SESSION_ (index, sessions)
-        culprit_write_(index, span, &header, &no_fields, NULL);
-}
-
 static inline void culprit_span_end(struct culprit_span *span)
 {
     if (__builtin_expect(span->sessions_ != 0, 0))
-        culprit_emit_end_(span);
+        span->end_(span);
     span->sessions_ = 0;
 }
 

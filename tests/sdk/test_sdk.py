@@ -21,7 +21,8 @@ def event_names(culprit, trace=TRACE):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("compiler",
-                         ["gcc -std=c99", "gcc -DCULPRIT_DISABLE", "clang -std=c11", "g++ -std=c++11 -x c++"])
+                         ["gcc -std=c99", "gcc -DCULPRIT_DISABLE", "clang -std=c11", "g++ -std=c++11 -x c++",
+                          "clang++ -std=c++11 -x c++", "g++ -std=c++20 -x c++ -DCULPRIT_DISABLE"])
 def test_header_is_clean_in_strict_builds(compiler):
     program = ('#include <culprit.h>\nCULPRIT_PROVIDER(p, "P");\nint main(void) { CULPRIT_SCOPE(p, "s"); '
                'CULPRIT_EVENT(p, "e", CULPRIT_TEXT("t", "x")); CULPRIT_COUNTER(p, "c", 1); return 0; }\n')
@@ -76,6 +77,19 @@ def test_a_request_is_followed_across_threads(culprit, emitter):
     assert request["request"] == work["request"] > 0
     assert request["tid"] == request["pid"] != work["tid"]
     assert request["duration_ms"] >= work["duration_ms"] >= 20
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_program_and_its_library_keep_their_events_apart_and_share_a_span(culprit, compiler):
+    build = [compiler, "-O2", f"-I{ROOT / 'sdk'}", ROOT / "tests/sdk/two_binaries.cc"]
+    subprocess.run([*build, "-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"], cwd=culprit.folder, check=True)
+    subprocess.run([*build, "./library.so", "-o", "program"], cwd=culprit.folder, check=True)
+    culprit("record", "--provider", "Program,Library", "--", "./program")
+    rows = culprit.sql(TRACE, "SELECT provider, name, fields ->> 'text', open FROM events ORDER BY time_ms")
+    assert [tuple(row.values()) for row in rows] == [
+        ("Program", "shared", "program", None), ("Program", "handed", None, None),
+        ("Library", "own", "a" * 20 + "b", None),  # from a temporary string
+        ("Library", "shared", "library", None)]
 
 
 @pytest.mark.parametrize("mode, processes, threads", [("threads", 1, 6), ("fork", 4, 4)])
