@@ -97,6 +97,12 @@ static void crash_in_span(void)
     raise(SIGKILL);
 }
 
+static void exec_in_span(void)
+{
+    CULPRIT_SCOPE(shop, "replaced");
+    execl("/proc/self/exe", "emitter", "request", (char *)NULL);
+}
+
 // With its recorder stopped, writes more than the ring holds.
 static void flood(void)
 {
@@ -175,7 +181,8 @@ int main(int argc, char **argv)
                  {"threads", count_on_threads},  {"fork", count_in_children},
                  {"crash", crash_in_span},       {"flood", flood},
                  {"scribble", scribble},         {"tick", tick_until_told},
-                 {"clock", emit_clock_readings}, {"crowd", crowd}};
+                 {"clock", emit_clock_readings}, {"crowd", crowd},
+                 {"exec", exec_in_span}};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();

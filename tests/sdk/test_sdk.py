@@ -125,6 +125,13 @@ def test_what_came_before_a_crash_survives(culprit, emitter):
     assert culprit.sql(TRACE, "SELECT open FROM events WHERE name = 'doomed'") == [{"open": 1}]
 
 
+@pytest.mark.parametrize("privileges", [[], ["--no-bpf"]])
+def test_an_open_span_ends_with_its_program_at_exec(culprit, emitter, privileges):
+    culprit("record", *privileges, "--provider", "Shop", "--", emitter, "exec")
+    old, new, _ = culprit.sql(TRACE, "SELECT * FROM events ORDER BY time_ms")
+    assert old["open"] and old["time_ms"] < old["time_ms"] + old["duration_ms"] < new["time_ms"]
+
+
 def test_a_full_buffer_counts_its_loss_exactly(culprit, emitter):
     culprit("record", "--provider", "Shop", "--interval", "1s", "--", emitter, "flood", status=None)
     info = culprit.json("info", TRACE)

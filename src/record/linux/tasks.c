@@ -260,6 +260,7 @@ void tasks_exec(struct tasks *tasks, struct task_moment task)
     make_target(tasks, process);
     process->start_stack = 0;
     process->next_scan = NO_VALUE;
+    process->exec_time = task.time;
     report(tasks, (struct task_change){TASK_EXECUTED, task.time, process});
 }
 

@@ -25,6 +25,7 @@ struct recorded_process {
     bool is_probed_alone; // it has uprobes that belong to its first thread
     uint64_t start_stack; // 0 if it is not known
     int64_t next_scan;    // its mappings are not read again before this time
+    int64_t exec_time;    // of the latest; 0 if none was seen
     size_t threads, live_threads;
     ARRAY(struct mapping) mappings; // sorted
 };

@@ -83,15 +83,28 @@ static stack_id read_stack(struct provider_rows *rows, const struct provider_rec
                                      count == record->header.frames ? UNWIND_WHOLE : UNWIND_END_TOO_DEEP);
 }
 
+// When the program that was running at `time` ended, by exec or exit.
+static int64_t end_of_program(const struct provider_rows *rows, int64_t time, int64_t now)
+{
+    const struct recorded_process *process = tasks_find_process(source_tasks(rows->source), rows->area.pid);
+    if (!process)
+        return now;
+    int64_t end =
+        process->exec_time > time ? process->exec_time : trace_process(rows->source->trace, process->id)->end;
+    return end == NO_VALUE ? now : end;
+}
+
 static void end_span(struct provider_rows *rows, uint64_t key, int64_t end, bool was_left_open)
 {
     int64_t row[MAX_TABLE_SLOTS];
     struct table *events = events_table(rows);
     if (!table_close_row(events, key, row))
         return;
-    row[EVENTS_DURATION] = MAX(end - row[EVENT_TIME], 0);
-    if (was_left_open)
+    if (was_left_open) {
+        end = end_of_program(rows, row[EVENT_TIME], end);
         row[table_add_column(events, &open_column)] = 1;
+    }
+    row[EVENTS_DURATION] = MAX(end - row[EVENT_TIME], 0);
     table_append(events, row, events->slots.count);
 }
 
@@ -192,11 +205,11 @@ void provider_rows_drain(struct provider_rows *rows, bool writers_are_gone)
     }
 }
 
-void provider_rows_end_spans(struct provider_rows *rows, int64_t end)
+void provider_rows_end_spans(struct provider_rows *rows, int64_t now)
 {
     struct map_entry span;
     for (size_t at = 0; map_next(&rows->open_spans, &at, &span);)
-        end_span(rows, span.key, end, true);
+        end_span(rows, span.key, now, true);
     map_free(&rows->open_spans);
 }
 

@@ -28,8 +28,8 @@ struct provider_rows {
 
 // It may leave records, such as those whose threads it cannot yet know.
 void provider_rows_drain(struct provider_rows *rows, bool writers_are_gone);
-// Ends the spans that are still open, since their process has.
-void provider_rows_end_spans(struct provider_rows *rows, int64_t end);
+// Ends the spans that are still open: when their program ended, or else now.
+void provider_rows_end_spans(struct provider_rows *rows, int64_t now);
 // Adds the names of the providers that the program has defined.
 void provider_rows_list_providers(struct provider_rows *rows, struct string_pool *names);
 void provider_rows_forget_ids(struct provider_rows *rows);

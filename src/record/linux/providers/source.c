@@ -187,10 +187,8 @@ static void poll_programs(struct source *source)
 static void detach(struct source *source, struct provider_rows *program, int64_t now)
 {
     struct providers *state = source->state;
-    const struct recorded_process *process = tasks_find_process(source_tasks(source), program->area.pid);
-    int64_t exit_time = process ? trace_process(source->trace, process->id)->end : NO_VALUE;
     provider_rows_drain(program, true);
-    provider_rows_end_spans(program, exit_time == NO_VALUE ? now : exit_time);
+    provider_rows_end_spans(program, now);
     provider_rows_list_providers(program, &state->defined);
     map_remove(&state->areas, program->area.inode);
     provider_rows_free(program);
