@@ -141,8 +141,8 @@ struct culprit_session_ {
 // `names` holds a site for each provider and each place that has emitted: its kind, the provider's name, its
 // own, then a type and a name for each field, and a zero. A site's id is its offset plus one.
 struct culprit_area_ {
-    uint32_t active; // a bit for each session
-    __attribute__((aligned(64))) uint32_t names_used;
+    uint32_t active;                                  // a bit for each session
+    __attribute__((aligned(64))) uint32_t names_used; // 0 while the program is starting sessions of its own
     struct culprit_session_ sessions[CULPRIT_SESSIONS_MAX_];
     char names[CULPRIT_NAMES_SIZE_];
 };
@@ -522,14 +522,15 @@ static inline void culprit_after_fork_(void)
     culprit_use_area_(area);
     if (area) {
         uint32_t used = CULPRIT_LOAD_(parent->names_used);
-        area->names_used = used < CULPRIT_NAMES_SIZE_ ? used : (uint32_t)CULPRIT_NAMES_SIZE_;
-        memcpy(area->names, parent->names, area->names_used);
+        used = used < CULPRIT_NAMES_SIZE_ ? used : (uint32_t)CULPRIT_NAMES_SIZE_;
+        memcpy(area->names, parent->names, used);
         uint32_t active = CULPRIT_LOAD_(parent->active);
         CULPRIT_EACH_SESSION_ (index, active) {
             const struct culprit_session_ *session = &parent->sessions[index];
             culprit_join_(index, session->serial, session->owner, session->wants_stacks, session->filter,
                           CULPRIT_FILTER_SIZE_ - 1);
         }
+        CULPRIT_STORE_(area->names_used, used);
     }
     munmap(parent, CULPRIT_AREA_SIZE_);
     errno = saved_errno;

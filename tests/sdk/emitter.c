@@ -21,6 +21,14 @@ static void pause_ms(long ms)
     nanosleep(&time, NULL);
 }
 
+// Linked in place of connect, it gives recorders time to find a program that is still joining them.
+int slow_connect(int connection, const struct sockaddr *address, socklen_t size);
+int slow_connect(int connection, const struct sockaddr *address, socklen_t size)
+{
+    pause_ms(100);
+    return (int)syscall(SYS_connect, connection, address, size);
+}
+
 __attribute__((noinline)) static void emit_each_kind(void)
 {
     CULPRIT_EVENT(shop, "typed", CULPRIT_INT("int", -5), CULPRIT_UINT("uint", UINT64_MAX),
@@ -163,7 +171,7 @@ static void scribble(void)
 
 static void tick_until_told(void)
 {
-    puts("ready");
+    printf("%d\n", getpid());
     fflush(stdout);
     for (int i = 0; i < 6000; i++) {
         CULPRIT_EVENT(shop, "tick", CULPRIT_INT("i", i));

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -152,6 +154,25 @@ def test_scribbling_is_survived_and_counted(culprit, emitter):
     assert any("wrote over its SDK buffer" in warning for warning in info["warnings"])
 
 
+def test_recordings_within_each_other_both_get_a_program_that_starts_slowly(culprit, compile_program):
+    emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}", "-Wl,--defsym=connect=slow_connect")
+    culprit("record", "--provider", "Shop", "-o", "outer.culprit", "--",
+            *culprit.command("record", "--provider", "Shop", "-o", "inner.culprit", "--", emitter, "fork"))
+    inner, outer = (culprit.sql(trace, COUNTS) for trace in ("inner.culprit", "outer.culprit"))
+    assert inner == outer and [(row["n"], row["total"]) for row in inner] == [EACH_THREAD] * 4
+
+
+def test_a_recorder_is_not_taken_for_the_program_that_it_listens_to(culprit, emitter):
+    with culprit.start("record", "--provider", "Shop", "--kill", "-o", "first.culprit", "--", emitter, "tick",
+                       stdout=subprocess.PIPE) as first:
+        try:
+            first.stdout.readline()
+            message = culprit.error("record", "--pid", first.pid, "--provider", "Shop", "--duration", "0.5s")
+        finally:
+            first.terminate()
+    assert "none is built with culprit.h" in message
+
+
 def test_two_recordings_of_a_running_process_get_their_own_providers(culprit, emitter):
     with subprocess.Popen([emitter, "tick"], stdout=subprocess.PIPE) as program:
         try:
@@ -166,3 +187,14 @@ def test_two_recordings_of_a_running_process_get_their_own_providers(culprit, em
     assert event_names(culprit, "Other.culprit") == {"tock"}
     ticks = [row["i"] for row in culprit.sql("Shop.culprit", "SELECT fields ->> 'i' AS i FROM events")]
     assert ticks == list(range(ticks[0], ticks[-1] + 1))
+
+
+def test_a_fifth_recording_says_why_it_gets_nothing(culprit, emitter):
+    nested = [word for i in range(4) for word in culprit.command("record", "--provider", "Shop", "-o", i, "--")]
+    with subprocess.Popen([*nested, emitter, "tick"], cwd=culprit.folder, stdout=subprocess.PIPE, text=True) as outer:
+        pid = int(outer.stdout.readline())
+        try:
+            message = culprit.error("record", "--pid", pid, "--provider", "Shop", "--duration", "0.2s")
+        finally:
+            os.kill(pid, signal.SIGKILL)
+    assert "4 other recordings" in message and "culprit.h" not in message

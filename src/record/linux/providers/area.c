@@ -94,8 +94,13 @@ bool provider_area_open(const char *path, uint32_t pid, const struct provider_se
     if (out->fd < 0)
         return error_set(err, "%s", strerror(errno));
     bool ok = map_area(out) || error_set(err, "its shared memory is not the SDK's");
-    if (ok && !find_own_session(out) && !claim_session(out, session))
-        ok = error_set(err, "%d other recordings have them; stop one", CULPRIT_SESSIONS_MAX_);
+    out->is_starting = ok && !CULPRIT_LOAD_(out->shared->names_used);
+    if (ok && !find_own_session(out)) {
+        if (out->is_starting) // it would write over a session that we claimed
+            ok = error_set(err, "it is still starting");
+        else if (!claim_session(out, session))
+            ok = error_set(err, "%d other recordings have them; stop one", CULPRIT_SESSIONS_MAX_);
+    }
     if (!ok) {
         release_area(out);
         return false;
@@ -139,20 +144,36 @@ void provider_area_close(struct provider_area *area)
     release_area(area);
 }
 
-static void search_folder(uint32_t pid, const char *name, text_array *paths)
+// Another recorder has the area open too, but without the program's lock.
+static bool holds_lock(uint32_t pid, const char *descriptor)
+{
+    struct buffer info = {0};
+    bool holds = procfs_read(&info, "/proc/%" PRIu32 "/fdinfo/%s", pid, descriptor) &&
+                 strstr(buffer_text(&info), "FLOCK");
+    buffer_free(&info);
+    return holds;
+}
+
+// False if the folder has no area, of the process's own or not.
+static bool search_folder(uint32_t pid, const char *name, text_array *paths)
 {
     struct arena arena = {0};
     struct error ignored;
     text_array entries = {0};
+    bool has_area = false;
     const char *folder = arena_format(&arena, "/proc/%" PRIu32 "/%s", pid, name);
     folder_list(folder, &arena, &entries, &ignored);
     ARRAY_EACH (entry, &entries) {
         const char *path = arena_format(&arena, "%s/%s", folder, *entry);
-        if (provider_area_inode(path))
+        if (!provider_area_inode(path))
+            continue;
+        has_area = true;
+        if (strcmp(name, "fd") != 0 || holds_lock(pid, *entry))
             array_push(paths, xstrdup(path));
     }
     array_free(&entries);
     arena_free(&arena);
+    return has_area;
 }
 
 // The list of mappings is one read, where a server's descriptors are thousands.
@@ -161,8 +182,7 @@ void provider_area_search(uint32_t pid, text_array *paths)
     struct buffer maps = {0};
     if (procfs_read_process(&maps, pid, "maps") && strstr(buffer_text(&maps), AREA_LINK)) {
         uint32_t tid = procfs_live_thread(pid);
-        search_folder(tid, "fd", paths);
-        if (paths->count == 0) // it has closed the descriptor, as daemons do; only root can go this way
+        if (!search_folder(tid, "fd", paths)) // it has closed it, as daemons do; only root can go on
             search_folder(tid, "map_files", paths);
     }
     buffer_free(&maps);

@@ -18,6 +18,7 @@ struct provider_area {
     uint32_t session; // our index in it
     uint64_t serial;
     struct provider_ring rings[CULPRIT_RINGS_];
+    bool is_starting; // when it was opened; if that failed, it can be tried again
 };
 
 // The inode of the area that `path` leads to; 0 if it leads to none.

@@ -30,7 +30,7 @@ struct providers {
     provider_requests requests;
     struct provider_session session;
     int listener;
-    bool has_started, has_stopped;
+    bool has_started, has_stopped, has_missed_program;
     ARRAY(struct handover) handovers;
     ARRAY(struct provider_rows *) programs;
     struct map areas;           // inodes that have been tried
@@ -80,7 +80,10 @@ static void attach(struct source *source, const char *path, uint32_t pid)
     struct error err;
     struct provider_rows program = {source};
     if (!provider_area_open(path, pid, &state->session, &program.area, &err)) {
+        if (program.area.is_starting) // a later search takes it
+            return;
         source_miss(source, "the providers of process %" PRIu32 " were not recorded: %s", pid, err.message);
+        state->has_missed_program = true;
         return;
     }
     if (state->has_stopped)
@@ -253,6 +256,8 @@ static void finish(struct source *source, int64_t end)
     ARRAY_EACH (program, &state->programs)
         detach(source, *program, end);
     state->programs.count = 0;
+    if (state->has_missed_program) // whose providers are not known
+        return;
     ARRAY_EACH (request, &state->requests)
         miss_if_undefined(source, request->name);
 }
