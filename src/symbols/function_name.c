@@ -4,8 +4,8 @@
 
 static bool marks_a_copy(const char *suffix)
 {
-    static const char *const marks[] = {".cold", ".part",       ".isra",   ".constprop",  ".lto_priv",
-                                        ".llvm", ".localalias", ".__uniq", ".specialized"};
+    static const char *const marks[] = {".cold", ".part",       ".isra",   ".constprop",   ".lto_priv",
+                                        ".llvm", ".localalias", ".__uniq", ".specialized", ".__part"};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         if (!text_starts_with(suffix, marks[i]))
             continue;

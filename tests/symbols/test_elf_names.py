@@ -190,6 +190,18 @@ def test_embedded_symbol_table_is_read(build, split, tmp_path):
     assert split.frame(build) == Frame("work", "", 0)
 
 
+def test_a_lambda_has_the_namespace_and_class_of_its_function(build, compile_program):
+    program = compile_program(PROGRAMS / "private_functions.cc")
+    names = {frame.function for chain in our_chains(build, program, every_address(program)) for frame in chain}
+    assert {"outer::helper", "outer::Cart::total::{unnamed}::operator()"} <= names
+
+
+def test_the_parts_that_clang_cuts_a_function_into_add_up(build, tmp_path):
+    run("clang", "-O2", "-fbasic-block-sections=all", "-o", tmp_path / "parts", SMALL)
+    parts = [address for name, (address, _) in functions(tmp_path / "parts").items() if name.startswith("main.")]
+    assert {chain[-1].function for chain in our_chains(build, tmp_path / "parts", parts)} == {"main"}
+
+
 @pytest.mark.parametrize("source", ["shapes.cc", "private_functions.cc"])
 @pytest.mark.parametrize("flags", [(), ("--dwarf-5",)])
 def test_information_that_dwz_moved_to_a_shared_file_is_read(build, compile_program, tmp_path, source, flags):

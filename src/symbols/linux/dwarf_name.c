@@ -6,7 +6,8 @@
 
 enum {
     REFERENCES_MAX = 16,
-    NESTING_MAX = 32
+    NESTING_MAX = 32,
+    FUNCTION_NESTING_MAX = 8
 };
 
 // libdw 0.188 looks for the target of a DW_FORM_ref_sup in the file that refers to it.
@@ -87,21 +88,35 @@ static bool has_namespaces(Dwarf_Die *unit, Dwarf_Die *user)
            language == DW_LANG_Rust;
 }
 
+static void append_name(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user, size_t depth);
+
 // gcc gives no mangled name to a function that is private to its file, such as a lambda.
-static void append_qualifiers(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user)
+static void append_qualifiers(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user, size_t depth)
 {
     Dwarf_Die declaration = declaration_of(*function);
     Dwarf_Die scope;
     if (!dwarf_diecu(&declaration, &scope, NULL, NULL) || !has_namespaces(&scope, user))
         return;
+    Dwarf_Die scopes[NESTING_MAX];
+    size_t count = 0;
     for (size_t i = 0; i < NESTING_MAX; i++) {
         if (!descend_towards(&scope, declaration.addr) || scope.addr == declaration.addr)
-            return;
-        append_qualifier(out, &scope);
+            break;
+        if (dwarf_tag(&scope) == DW_TAG_subprogram) // its definition may lie outside its namespace or class
+            count = 0;
+        scopes[count++] = scope;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (dwarf_tag(&scopes[i]) == DW_TAG_subprogram && depth < FUNCTION_NESTING_MAX) {
+            append_name(out, &scopes[i], user, depth + 1);
+            buffer_puts(out, "::");
+        } else {
+            append_qualifier(out, &scopes[i]);
+        }
     }
 }
 
-void dwarf_name_append(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user)
+static void append_name(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user, size_t depth)
 {
     const char *symbol = text_attribute(function, DW_AT_linkage_name);
     if (!symbol)
@@ -112,7 +127,12 @@ void dwarf_name_append(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user)
     }
     const char *name = text_attribute(function, DW_AT_name);
     if (name) {
-        append_qualifiers(out, function, user);
+        append_qualifiers(out, function, user, depth);
         buffer_puts(out, name);
     }
+}
+
+void dwarf_name_append(struct buffer *out, Dwarf_Die *function, Dwarf_Die *user)
+{
+    append_name(out, function, user, 0);
 }

@@ -8,6 +8,16 @@ static inline int helper(int value)
 {
     return rand() + value;
 }
+
+struct Cart {
+    static int total(int value);
+};
+
+int Cart::total(int value)
+{
+    auto add = [value](int more) { return rand() + value + more; };
+    return add(1) * rand();
+}
 } // namespace outer
 
 int main(int argc, char **)
