@@ -33,9 +33,9 @@ void pusher_finish(struct pusher *pusher, struct push_outcome *out)
 {
 }
 
-int debuginfod_fetch(enum debuginfod_kind kind, const char *build_id)
+char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool retries_miss)
 {
-    return -1;
+    return NULL;
 }
 
 void debuginfod_give_up(void)

@@ -14,7 +14,7 @@ static void warn_of_unnamed(const struct unnamed_module *module, const char *who
 {
     static const char *const cures[MODULE_KINDS] = {
         [MODULE_TEXT] = "the file holds no addresses, so give the symbols to the tool that wrote it",
-        [MODULE_ELF] = "install its debug package, set DEBUGINFOD_URLS, or give --symbols FOLDER",
+        [MODULE_ELF] = "give --symbols FOLDER, or --retry-symbols with its debug package or DEBUGINFOD_URLS",
         [MODULE_LINUX] = "record as root, so that the kernel's symbols can be read",
         [MODULE_PE] = "give the folder or server that has its PDB with --symbols or _NT_SYMBOL_PATH",
         [MODULE_JIT] = "let `culprit record` launch the program, so that its runtime names the code",

@@ -8,7 +8,7 @@ const struct option symbol_options[] = {
     {"symbols", OPTION_LIST, offsetof(struct symbol_settings, paths), "PATH",
      "A folder or file with symbols, or a list such as srv*CACHE*URL", .is_local = true},
     {"retry-symbols", OPTION_FLAG, offsetof(struct symbol_settings, retries_misses), NULL,
-     "Ask symbol servers again for files that they lacked", .is_local = true},
+     "Look again for symbols that the recorder or a server lacked", .is_local = true},
     {"symbol-timeout", OPTION_DURATION, offsetof(struct symbol_settings, patience_ns), "TIME",
      "Give up on a symbol server that is silent for this long", .initial = "30s", .is_local = true},
     {"source-root", OPTION_LIST, offsetof(struct symbol_settings, source_roots), "DIR",
@@ -89,7 +89,7 @@ static bool wants_name(const struct trace *trace, location_id id, const struct s
         return false;
     if (settings->names_again)
         return true;
-    if (settings->paths.count)
+    if (settings->paths.count || settings->retries_misses)
         return naming_quality(trace, id) < NAMED_FUNCTION;
     // The recorder has tried these, and trying again would slow every report.
     const struct module *module = trace_module(trace, location->module);

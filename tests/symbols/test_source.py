@@ -1,11 +1,15 @@
 """The source report, and symbols that arrive after the recording."""
+import functools
+import http.server
 import os
 import re
 import shutil
 import subprocess
+import threading
+from pathlib import Path
 
 import pytest
-from naming import PROGRAMS, run
+from naming import PROGRAMS, build_id, run
 from recorded import Stacks, line_number, needs_root
 
 pytestmark = needs_root
@@ -139,3 +143,42 @@ def test_stripped_recording_is_named_later_though_its_program_is_rebuilt(culprit
     assert culprit.rows("top", "--symbols", "stripped")[0]["name"] == hottest
     culprit("symbols", "apply", "recording.culprit", "--symbols", "later.debug")
     assert Stacks(culprit).under("stripped!main", "stripped!work", "stripped!inlined") > 0
+
+
+@pytest.fixture
+def serve(culprit):
+    """Puts a debug file on a debuginfod server that culprit is told of, and returns its place there."""
+    def put(path):
+        place = culprit.folder / f"server/buildid/{build_id(path)}/debuginfo"
+        place.parent.mkdir(parents=True)
+        return Path(shutil.copy(path, place))
+
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=culprit.folder / "server")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        culprit.env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{server.server_port}"
+        yield put
+        server.shutdown()
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_text("<html>Log in</html>")])
+def test_debuginfod_is_asked_again_after_a_miss_or_a_wrong_reply(culprit, original, serve, spoil):
+    served = serve(original / "program")
+    spoil(served)
+    run("strip", "-o", culprit.folder / "stripped", original / "program")
+    culprit("record", "--", "./stripped", "300000")
+    assert "--retry-symbols" in culprit("top").stderr
+    shutil.copy(original / "program", served)
+    assert "stripped!work" in culprit("top", "--retry-symbols").stdout
+
+
+def test_a_fetched_store_has_what_dwz_moved(culprit, original, serve):
+    copies = [shutil.copy(original / "program", culprit.folder / name) for name in ("one", "two")]
+    run("dwz", "-m", "shared.debug", *copies, cwd=culprit.folder)
+    run("strip", "-o", culprit.folder / "stripped", copies[0])
+    culprit("record", "--", "./stripped", "300000")
+    serve(copies[0])
+    serve(culprit.folder / "shared.debug")
+    (culprit.folder / "shared.debug").unlink()
+    culprit("symbols", "fetch", "recording.culprit", "--store", "store")
+    assert "stripped!inlined" in culprit("top", "--symbols", "store", env={"DEBUGINFOD_URLS": ""}).stdout

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <lzma.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/file.h"
@@ -106,6 +107,17 @@ static bool try_path(const struct search *search, char *path)
     return found;
 }
 
+// A wrong or cut reply would stay in the cache, and hide the right one.
+static bool try_server(const struct search *search, enum debuginfod_kind kind)
+{
+    char *path = debuginfod_fetch(kind, search->build_id, search->origin->retries_misses);
+    bool found = path && try_descriptor(search, open_regular_file(NULL, path));
+    if (path && !found)
+        unlink(path);
+    free(path);
+    return found;
+}
+
 static bool try_build_id(const struct search *search, const char *folder, const char *suffix)
 {
     const char *id = search->build_id;
@@ -161,8 +173,7 @@ bool debug_file_find(const struct elf_file *file, const struct elf_origin *origi
     struct search search = {origin, file->build_id, .is_useful = has_debug_information, .found = out};
     if (has_section(&file->image, ".symtab"))
         search.is_useful = has_dwarf;
-    return try_local_places(&search, file) ||
-           try_descriptor(&search, debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, file->build_id));
+    return try_local_places(&search, file) || try_server(&search, DEBUGINFOD_DEBUG_FILE);
 }
 
 static bool has_frames(const struct elf_image *image)
@@ -202,8 +213,7 @@ bool debug_file_find_shared(const struct elf_file *debug, const struct elf_origi
                          : try_from_file(&search, debug, path) || try_beside(&search, path)) ||
            try_build_id(&search, SYSTEM_DEBUG_FOLDER, ".debug") ||
            try_path(&search, xformat(SYSTEM_DEBUG_FOLDER "/.dwz/%s", name)) ||
-           try_debug_folders(&search, name) ||
-           try_descriptor(&search, debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, search.build_id));
+           try_debug_folders(&search, name) || try_server(&search, DEBUGINFOD_DEBUG_FILE);
 }
 
 bool debug_file_unpack_embedded(const struct elf_file *file, struct elf_file *out)
@@ -262,10 +272,9 @@ bool debug_file_find_program(const struct elf_origin *origin, struct elf_file *o
     const char *name = text_base_name(origin->path);
     struct search search = {origin, origin->build_id, .is_useful = elf_image_has_code, .found = out};
     if (try_debug_folders(&search, name) || (copy_vdso(out) && keep_if_it_belongs(&search)) ||
-        try_perf_cache(&search) ||
-        try_descriptor(&search, debuginfod_fetch(DEBUGINFOD_PROGRAM, origin->build_id)))
+        try_perf_cache(&search) || try_server(&search, DEBUGINFOD_PROGRAM))
         return true;
     search.is_useful = has_debug_information;
     return try_build_id(&search, SYSTEM_DEBUG_FOLDER, ".debug") || try_debug_folders(&search, name) ||
-           try_descriptor(&search, debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, origin->build_id));
+           try_server(&search, DEBUGINFOD_DEBUG_FILE);
 }

@@ -3,13 +3,16 @@
 #ifndef CULPRIT_SYMBOLS_LINUX_DEBUGINFOD_H
 #define CULPRIT_SYMBOLS_LINUX_DEBUGINFOD_H
 
+#include <stdbool.h>
+
 enum debuginfod_kind {
     DEBUGINFOD_DEBUG_FILE,
     DEBUGINFOD_PROGRAM
 };
 
-// An open descriptor, or -1. The caller must still check the build id.
-int debuginfod_fetch(enum debuginfod_kind kind, const char *build_id);
+// The file's path in the cache, for free(), or NULL. The caller must check the build id, and remove a file
+// that is wrong.
+char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool retries_miss);
 
 // Fetches that are under way fail within a second, and later ones at once.
 void debuginfod_give_up(void);

@@ -204,6 +204,11 @@ static bool is_unoptimised(const char *producer)
     return text_starts_with(level, " -O0");
 }
 
+const struct elf_image *dwarf_index_shared_image(const struct dwarf_index *index)
+{
+    return index->shared ? &index->shared_file.image : NULL;
+}
+
 bool dwarf_index_saw_unoptimised(const struct dwarf_index *index)
 {
     return index->saw_unoptimised;

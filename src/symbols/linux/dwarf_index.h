@@ -18,6 +18,9 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const struct e
 // The strings last as long as the index.
 bool dwarf_index_lookup(struct dwarf_index *index, uint64_t address, struct symbol_chain *out);
 
+// NULL unless it uses a file that dwz made.
+const struct elf_image *dwarf_index_shared_image(const struct dwarf_index *index);
+
 // Whether a lookup has landed in code that says it was compiled without optimisation.
 bool dwarf_index_saw_unoptimised(const struct dwarf_index *index);
 

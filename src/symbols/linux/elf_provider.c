@@ -15,7 +15,8 @@ static bool find_address(const struct trace *trace, location_id id, const struct
 static void offer_files(const struct elf_symbols *symbols, const char *name,
                         const struct symbol_settings *settings)
 {
-    const struct elf_image *images[] = {elf_symbols_image(symbols), elf_symbols_debug_image(symbols)};
+    const struct elf_image *images[] = {elf_symbols_image(symbols), elf_symbols_debug_image(symbols),
+                                        elf_symbols_shared_image(symbols)};
     for (size_t i = 0; i < COUNT_OF(images); i++) {
         if (images[i] && settings->on_file)
             settings->on_file(settings->context, name, images[i]->data, images[i]->size);

@@ -48,7 +48,8 @@ static struct elf_origin copy_origin(struct arena *arena, const struct elf_origi
     return (struct elf_origin){.path = copy_text(arena, origin->path),
                                .root = copy_text(arena, origin->root),
                                .debug_folders = folders,
-                               .skips_debug_information = origin->skips_debug_information};
+                               .skips_debug_information = origin->skips_debug_information,
+                               .retries_misses = origin->retries_misses};
 }
 
 static struct elf_symbols *adopt(struct elf_file *file, const struct elf_origin *origin, struct error *err)
@@ -120,6 +121,11 @@ const struct elf_image *elf_symbols_image(const struct elf_symbols *symbols)
 const struct elf_image *elf_symbols_debug_image(const struct elf_symbols *symbols)
 {
     return elf_file_is_open(&symbols->debug) ? &symbols->debug.image : NULL;
+}
+
+const struct elf_image *elf_symbols_shared_image(const struct elf_symbols *symbols)
+{
+    return symbols->indexes.dwarf ? dwarf_index_shared_image(symbols->indexes.dwarf) : NULL;
 }
 
 void elf_symbols_read_debug_frames(const struct elf_symbols *symbols, struct call_frames *out)

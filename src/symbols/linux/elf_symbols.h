@@ -17,6 +17,7 @@ struct elf_origin {
     const char *build_id; // hex; if neither NULL nor empty, a file with another id is refused
     const char *const *debug_folders; // more places to look for debug files; NULL-terminated, or NULL
     bool skips_debug_information;     // only the file's own symbol tables are read, which never takes long
+    bool retries_misses;              // debuginfod is asked again for what it lacked
 };
 
 // Keeps its own duplicate of `fd`, so the file may be deleted or its container gone by the first lookup.
@@ -37,6 +38,9 @@ const struct elf_image *elf_symbols_image(const struct elf_symbols *symbols);
 
 // NULL unless a lookup has found a separate debug file.
 const struct elf_image *elf_symbols_debug_image(const struct elf_symbols *symbols);
+
+// Likewise the file in which dwz put what that shares with others. Valid until a trim.
+const struct elf_image *elf_symbols_shared_image(const struct elf_symbols *symbols);
 
 // The .debug_frame of its separate debug file, or no entries. It may be called while another thread looks up.
 void elf_symbols_read_debug_frames(const struct elf_symbols *symbols, struct call_frames *out);
