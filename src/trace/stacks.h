@@ -30,8 +30,10 @@ struct module {
     enum module_kind kind;
     string_id name; // "libc.so.6", "vmlinux", "ntdll"
     string_id path;
-    string_id build_id;   // ELF: lower-case hex. PE: the PDB's key, GUID and age in upper-case hex
-    string_id debug_name; // PE: the PDB's path as recorded. Linux: the symbol at offset 0, if known
+    string_id build_id; // ELF: lower-case hex. PE: the PDB's key, GUID and age in upper-case hex
+    // PE: the PDB's path as recorded. Linux: the symbol at offset 0, if known. ELF with no build id: any text
+    // that tells the builds at one path apart.
+    string_id debug_name;
     bool is_kernel;
     string_id symbol_status; // where its names came from, or why it has none
     uint32_t unnamed_line;   // private: the line that its unnamed locations share

@@ -115,6 +115,13 @@ def test_bad_requests_say_what_to_do(culprit, original):
     assert "not a folder" in culprit.error("source", trace, "--focus", "work", "--source-root", "absent", status=2)
 
 
+def test_two_builds_at_one_path_keep_their_own_names_with_no_build_id(culprit):
+    for name in ("first", "second"):
+        run("gcc", "-O2", f"-Dwork={name}", "-Wl,--build-id=none", "-o", culprit.folder / name, SOURCE)
+    culprit("record", "--", "sh", "-c", "for each in first second; do mv $each app; ./app 300000; done")
+    assert {"app!first", "app!second"} <= {row["name"] for row in culprit.rows("top")}
+
+
 def test_instructions_have_the_lines_that_were_applied(culprit, original):
     run("objcopy", "--only-keep-debug", original / "program", culprit.folder / "later.debug")
     run("strip", "-o", culprit.folder / "stripped", original / "program")

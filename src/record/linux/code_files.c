@@ -241,6 +241,17 @@ bool code_file_is_unchanged(const struct code_file *file)
     return build_id[0] && strcmp(build_id, file->build_id) == 0;
 }
 
+// With no build id, two builds at one path would be one module, and share the first one's names.
+static string_id stamp_of(const struct code_file *file, struct trace *trace)
+{
+    if (*file->build_id || file->fd < 0)
+        return 0;
+    char *text = xformat("%016" PRIx64, file->identity);
+    string_id stamp = trace_intern(trace, text);
+    free(text);
+    return stamp;
+}
+
 module_id code_file_module(struct code_file *file, struct trace *trace)
 {
     if (!file->module)
@@ -249,6 +260,7 @@ module_id code_file_module(struct code_file *file, struct trace *trace)
                                                    .name = trace_intern(trace, text_base_name(file->path)),
                                                    .path = trace_intern(trace, file->path),
                                                    .build_id = trace_intern(trace, file->build_id),
+                                                   .debug_name = stamp_of(file, trace),
                                                });
     return file->module;
 }
