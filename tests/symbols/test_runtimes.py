@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -265,3 +266,19 @@ def test_running_dotnet_is_asked_for_its_methods(culprit, dotnet):
     assert Stacks(culprit).under(*DOTNET_CHAIN) > 0
     assert culprit.json("info")["tables"]["gc"] > 0
     assert not Path(f"/tmp/jit-{pid}.dump").exists()
+
+
+@pytest.mark.unsanitized
+@each_dotnet
+def test_dotnet_methods_keep_their_names_after_another_recording_ends(culprit, dotnet):
+    with subprocess.Popen([*build_dotnet(dotnet, culprit.folder), "20", "wait"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as program:
+        program.stdout.readline()
+        dump = Path(f"/tmp/jit-{program.pid}.dump")
+        with culprit.start("record", "--pid", program.pid, "--duration", "60s") as longer:
+            while not dump.exists() and longer.poll() is None:
+                time.sleep(0.01)
+            culprit("record", "--pid", program.pid, "--duration", "0.3s", "-o", "shorter.culprit")
+            program.communicate(b"go\n")
+    assert Stacks(culprit).under(DOTNET_CHAIN[-1]) > 0
+    assert not dump.exists()

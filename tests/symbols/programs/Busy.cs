@@ -38,6 +38,8 @@ static class Busy
     static void Main(string[] arguments)
     {
         Console.WriteLine("started");
+        if (arguments.Length > 1)
+            Console.ReadLine();
         System.Threading.Thread.Sleep(300);
         Console.WriteLine(Middle(int.Parse(arguments[0])));
     }

@@ -14,7 +14,7 @@
 
 struct dotnet {
     char *socket;
-    bool lists_its_code, we_turned_list_on, has_connected;
+    bool lists_its_code, we_turned_list_on, has_connected, has_lost_list;
     int64_t found_at, next_session_at;
     struct dotnet_session *current, *next, *leaving;
     struct map threads; // by the runtime's id
@@ -123,11 +123,23 @@ static void change_sessions(struct source *source, struct guest *guest)
     }
 }
 
+// Another recording of the process turns the list off as it ends, and deletes it.
+static void keep_list_on(struct guest *guest)
+{
+    struct dotnet *dotnet = guest->dotnet;
+    bool is_lost = jit_files_dump_is_deleted(guest);
+    if (is_lost && !dotnet->has_lost_list)
+        dotnet_set_perf_map(guest, dotnet->socket, true);
+    dotnet->has_lost_list = is_lost;
+}
+
 void dotnet_poll(struct source *source, struct guest *guest)
 {
     struct dotnet *dotnet = guest->dotnet;
     if (dotnet && !dotnet->has_connected)
         connect_first(source, guest);
+    if (dotnet && dotnet->we_turned_list_on)
+        keep_list_on(guest);
     if (!dotnet || !dotnet->current)
         return;
     struct dotnet_session *sessions[] = {dotnet->leaving, dotnet->current, dotnet->next};

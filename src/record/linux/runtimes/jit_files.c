@@ -45,15 +45,6 @@ bool jit_files_is_dump(const char *path)
     return text_starts_with(text_base_name(path), "jit-") && text_ends_with(path, ".dump");
 }
 
-void jit_files_use_dump(struct guest *guest, const char *path)
-{
-    struct jit_files *files = files_of(guest);
-    if (files->dump.fd < 0) {
-        files->dump.fd = guest_open_own_file(guest, path);
-        files->read_at = 0;
-    }
-}
-
 bool jit_files_have_dump(const struct guest *guest)
 {
     return guest->jit && guest->jit->dump.fd >= 0;
@@ -114,6 +105,32 @@ static void refresh(struct guest *guest, struct jit_files *files)
     files->read_at = now;
 }
 
+static void close_file(struct growing_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    buffer_free(&file->unread);
+}
+
+bool jit_files_dump_is_deleted(const struct guest *guest)
+{
+    struct stat status;
+    return jit_files_have_dump(guest) && fstat(guest->jit->dump.fd, &status) == 0 && status.st_nlink == 0;
+}
+
+void jit_files_use_dump(struct guest *guest, const char *path)
+{
+    struct jit_files *files = files_of(guest);
+    int fd = files->dump.fd < 0 || jit_files_dump_is_deleted(guest) ? guest_open_own_file(guest, path) : -1;
+    if (fd < 0)
+        return;
+    read_more(files, &files->dump, take_from_dump);
+    close_file(&files->dump);
+    files->dump = (struct growing_file){fd};
+    files->reader = (struct jitdump_reader){0};
+    files->read_at = 0;
+}
+
 const struct jit_function *jit_files_find(struct guest *guest, uint64_t address, int64_t moment)
 {
     struct jit_files *files = files_of(guest);
@@ -154,13 +171,6 @@ void jit_files_remove(const struct guest *guest, bool includes_dump)
         free(names[i]);
     }
     close(folder);
-}
-
-static void close_file(struct growing_file *file)
-{
-    if (file->fd >= 0)
-        close(file->fd);
-    buffer_free(&file->unread);
 }
 
 void jit_files_forget(struct guest *guest)

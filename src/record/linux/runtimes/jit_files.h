@@ -6,10 +6,11 @@
 #include "record/linux/runtimes/guest.h"
 #include "symbols/jit/code.h"
 
-// A runtime announces its jitdump file by mapping it.
+// A runtime announces its jitdump file by mapping it. A new one takes the place of one that is deleted.
 bool jit_files_is_dump(const char *path);
 void jit_files_use_dump(struct guest *guest, const char *path);
 bool jit_files_have_dump(const struct guest *guest);
+bool jit_files_dump_is_deleted(const struct guest *guest);
 
 // `moment` is on CLOCK_MONOTONIC, or JIT_LATEST. NULL if the files do not cover the address, or not yet.
 // Valid until the next call.
