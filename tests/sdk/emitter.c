@@ -21,6 +21,14 @@ static void pause_ms(long ms)
     nanosleep(&time, NULL);
 }
 
+// Linked in place of connect, it gives recorders time to find a program that is still joining them.
+int slow_connect(int connection, const struct sockaddr *address, socklen_t size);
+int slow_connect(int connection, const struct sockaddr *address, socklen_t size)
+{
+    pause_ms(100);
+    return (int)syscall(SYS_connect, connection, address, size);
+}
+
 __attribute__((noinline)) static void emit_each_kind(void)
 {
     CULPRIT_EVENT(shop, "typed", CULPRIT_INT("int", -5), CULPRIT_UINT("uint", UINT64_MAX),
@@ -97,12 +105,36 @@ static void crash_in_span(void)
     raise(SIGKILL);
 }
 
+static void exec_in_span(void)
+{
+    CULPRIT_SCOPE(shop, "replaced");
+    execl("/proc/self/exe", "emitter", "request", (char *)NULL);
+}
+
 // With its recorder stopped, writes more than the ring holds.
 static void flood(void)
 {
     kill(getppid(), SIGSTOP);
     for (int i = 0; i < 1500000; i++)
         CULPRIT_EVENT(shop, "count", CULPRIT_INT("i", i));
+    kill(getppid(), SIGCONT);
+}
+
+static void *speak_once(void *unused)
+{
+    CULPRIT_EVENT(shop, "quiet");
+    return unused;
+}
+
+// Its recorder wakes to a backlog in the first ring, and one event in the second.
+static void crowd(void)
+{
+    pthread_t quiet;
+    kill(getppid(), SIGSTOP);
+    for (int i = 0; i < 10; i++)
+        count(NULL);
+    pthread_create(&quiet, NULL, speak_once, NULL);
+    pthread_join(quiet, NULL);
     kill(getppid(), SIGCONT);
 }
 
@@ -139,7 +171,7 @@ static void scribble(void)
 
 static void tick_until_told(void)
 {
-    puts("ready");
+    printf("%d\n", getpid());
     fflush(stdout);
     for (int i = 0; i < 6000; i++) {
         CULPRIT_EVENT(shop, "tick", CULPRIT_INT("i", i));
@@ -153,9 +185,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"kinds", emit_each_kind},   {"request", hand_over_request}, {"threads", count_on_threads},
-                 {"fork", count_in_children}, {"crash", crash_in_span},       {"flood", flood},
-                 {"scribble", scribble},      {"tick", tick_until_told},      {"clock", emit_clock_readings}};
+    } modes[] = {{"kinds", emit_each_kind},      {"request", hand_over_request},
+                 {"threads", count_on_threads},  {"fork", count_in_children},
+                 {"crash", crash_in_span},       {"flood", flood},
+                 {"scribble", scribble},         {"tick", tick_until_told},
+                 {"clock", emit_clock_readings}, {"crowd", crowd},
+                 {"exec", exec_in_span}};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -21,7 +23,8 @@ def event_names(culprit, trace=TRACE):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("compiler",
-                         ["gcc -std=c99", "gcc -DCULPRIT_DISABLE", "clang -std=c11", "g++ -std=c++11 -x c++"])
+                         ["gcc -std=c99", "gcc -DCULPRIT_DISABLE", "clang -std=c11", "g++ -std=c++11 -x c++",
+                          "clang++ -std=c++11 -x c++", "g++ -std=c++20 -x c++ -DCULPRIT_DISABLE"])
 def test_header_is_clean_in_strict_builds(compiler):
     program = ('#include <culprit.h>\nCULPRIT_PROVIDER(p, "P");\nint main(void) { CULPRIT_SCOPE(p, "s"); '
                'CULPRIT_EVENT(p, "e", CULPRIT_TEXT("t", "x")); CULPRIT_COUNTER(p, "c", 1); return 0; }\n')
@@ -78,6 +81,19 @@ def test_a_request_is_followed_across_threads(culprit, emitter):
     assert request["duration_ms"] >= work["duration_ms"] >= 20
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_program_and_its_library_keep_their_events_apart_and_share_a_span(culprit, compiler):
+    build = [compiler, "-O2", f"-I{ROOT / 'sdk'}", ROOT / "tests/sdk/two_binaries.cc"]
+    subprocess.run([*build, "-DLIBRARY", "-shared", "-fPIC", "-o", "library.so"], cwd=culprit.folder, check=True)
+    subprocess.run([*build, "./library.so", "-o", "program"], cwd=culprit.folder, check=True)
+    culprit("record", "--provider", "Program,Library", "--", "./program")
+    rows = culprit.sql(TRACE, "SELECT provider, name, fields ->> 'text', open FROM events ORDER BY time_ms")
+    assert [tuple(row.values()) for row in rows] == [
+        ("Program", "shared", "program", None), ("Program", "handed", None, None),
+        ("Library", "own", "a" * 20 + "b", None),  # from a temporary string
+        ("Library", "shared", "library", None)]
+
+
 @pytest.mark.parametrize("mode, processes, threads", [("threads", 1, 6), ("fork", 4, 4)])
 def test_no_event_is_lost_or_misplaced(culprit, emitter, mode, processes, threads):
     culprit("record", "--provider", "Shop", "--", emitter, mode)
@@ -111,6 +127,13 @@ def test_what_came_before_a_crash_survives(culprit, emitter):
     assert culprit.sql(TRACE, "SELECT open FROM events WHERE name = 'doomed'") == [{"open": 1}]
 
 
+@pytest.mark.parametrize("privileges", [[], ["--no-bpf"]])
+def test_an_open_span_ends_with_its_program_at_exec(culprit, emitter, privileges):
+    culprit("record", *privileges, "--provider", "Shop", "--", emitter, "exec")
+    old, new, _ = culprit.sql(TRACE, "SELECT * FROM events ORDER BY time_ms")
+    assert old["open"] and old["time_ms"] < old["time_ms"] + old["duration_ms"] < new["time_ms"]
+
+
 def test_a_full_buffer_counts_its_loss_exactly(culprit, emitter):
     culprit("record", "--provider", "Shop", "--interval", "1s", "--", emitter, "flood", status=None)
     info = culprit.json("info", TRACE)
@@ -118,11 +141,36 @@ def test_a_full_buffer_counts_its_loss_exactly(culprit, emitter):
     assert info["tables"]["events"] + info["lost_events"] == 1500000
 
 
+def test_a_backlog_in_one_ring_does_not_hold_up_another(culprit, emitter):
+    culprit("record", "--provider", "Shop", "--interval", "1s", "--rotate-size", "256KB", "--", emitter, "crowd")
+    first, *_, last = sorted(culprit.folder.glob("*.culprit"))
+    assert (event_names(culprit, first), event_names(culprit, last)) == ({"count", "quiet"}, {"count"})
+
+
 def test_scribbling_is_survived_and_counted(culprit, emitter):
     culprit("record", "--provider", "Shop", "--", emitter, "scribble", status=None)
     info = culprit.json("info", TRACE)
     assert not info["truncated"]
     assert any("wrote over its SDK buffer" in warning for warning in info["warnings"])
+
+
+def test_recordings_within_each_other_both_get_a_program_that_starts_slowly(culprit, compile_program):
+    emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}", "-Wl,--defsym=connect=slow_connect")
+    culprit("record", "--provider", "Shop", "-o", "outer.culprit", "--",
+            *culprit.command("record", "--provider", "Shop", "-o", "inner.culprit", "--", emitter, "fork"))
+    inner, outer = (culprit.sql(trace, COUNTS) for trace in ("inner.culprit", "outer.culprit"))
+    assert inner == outer and [(row["n"], row["total"]) for row in inner] == [EACH_THREAD] * 4
+
+
+def test_a_recorder_is_not_taken_for_the_program_that_it_listens_to(culprit, emitter):
+    with culprit.start("record", "--provider", "Shop", "--kill", "-o", "first.culprit", "--", emitter, "tick",
+                       stdout=subprocess.PIPE) as first:
+        try:
+            first.stdout.readline()
+            message = culprit.error("record", "--pid", first.pid, "--provider", "Shop", "--duration", "0.5s")
+        finally:
+            first.terminate()
+    assert "none is built with culprit.h" in message
 
 
 def test_two_recordings_of_a_running_process_get_their_own_providers(culprit, emitter):
@@ -139,3 +187,14 @@ def test_two_recordings_of_a_running_process_get_their_own_providers(culprit, em
     assert event_names(culprit, "Other.culprit") == {"tock"}
     ticks = [row["i"] for row in culprit.sql("Shop.culprit", "SELECT fields ->> 'i' AS i FROM events")]
     assert ticks == list(range(ticks[0], ticks[-1] + 1))
+
+
+def test_a_fifth_recording_says_why_it_gets_nothing(culprit, emitter):
+    nested = [word for i in range(4) for word in culprit.command("record", "--provider", "Shop", "-o", i, "--")]
+    with subprocess.Popen([*nested, emitter, "tick"], cwd=culprit.folder, stdout=subprocess.PIPE, text=True) as outer:
+        pid = int(outer.stdout.readline())
+        try:
+            message = culprit.error("record", "--pid", pid, "--provider", "Shop", "--duration", "0.2s")
+        finally:
+            os.kill(pid, signal.SIGKILL)
+    assert "4 other recordings" in message and "culprit.h" not in message
