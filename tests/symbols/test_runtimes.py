@@ -40,12 +40,12 @@ def record_python(culprit, python, scenario, *options):
     culprit("record", *options, "--", python, PROGRAMS / "busy.py", scenario)
 
 
-def record_running(culprit, command, seconds):
+def record_running(culprit, command, seconds, *options):
     """Attaches once the program has printed a line."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=culprit.folder) as program:
         try:
             program.stdout.readline()
-            culprit("record", "--pid", program.pid, "--duration", f"{seconds}s")
+            culprit("record", "--pid", program.pid, "--duration", f"{seconds}s", *options)
         finally:
             program.terminate()
     return program.pid
@@ -69,6 +69,20 @@ def test_python_threads_and_forked_children(culprit, python):
     stacks = Stacks(culprit)
     assert stacks.matching("threading.py!Thread.run;.*busy.py!outer;busy.py!工人.hot") > 200
     assert stacks.under(*in_script("elsewhere", "key")) > 20
+
+
+def test_python_children_have_their_frames_from_the_fork(culprit):
+    record_python(culprit, "/usr/bin/python3", "brief_children")
+    assert Stacks(culprit).under(*in_script("brief_children", "spin")) > 130  # of 160
+
+
+@each_python
+def test_python_that_hung_before_the_recording_shows_where(culprit, python):
+    record_running(culprit, [python, PROGRAMS / "busy.py", "deadlock"], 0.3, "--profile", "waits")
+    stacks = Stacks(culprit, "--of", "waits")
+    assert stacks.matching(r"threading.py!Thread.run;.*busy.py!take_both;.*futex") > 250
+    assert stacks.matching(rf"busy.py!deadlock;(?!busy.py).*{EVAL};busy.py!deadlock.<locals>.<lambda>;"
+                           r"busy.py!take_both;.*futex") > 250
 
 
 @each_python

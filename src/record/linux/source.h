@@ -92,6 +92,9 @@ struct source_type {
     // Places the words that bpf/interpreter.h took among the native frames. False if they are another's.
     bool (*splice)(struct source *source, struct recorded_process *process, const uint64_t *words,
                    size_t count, struct user_frames *stack);
+    // Does the same for a blocked thread, whose words it takes itself.
+    void (*splice_blocked)(struct source *source, struct recorded_process *process, uint64_t thread_pointer,
+                           struct user_frames *stack);
 };
 REGISTRY(source_type, source_types);
 
@@ -161,9 +164,11 @@ struct stack_origin {
 // Innermost first, each caller's address one less than the return address. `end` says if it is whole.
 stack_id source_stack_of_addresses(struct source *source, struct stack_origin origin,
                                    const uint64_t *addresses, size_t count, enum unwind_end end);
-// Unwinds a copy of the stack's memory that begins at the registers' stack pointer.
+// Unwinds a copy of the stack's memory that begins at the registers' stack pointer. The thread must be
+// blocked, as an interpreter's frames are read from its process.
 stack_id source_stack_of_memory(struct source *source, struct stack_origin origin,
-                                const struct unwind_registers *registers, const uint8_t *memory, size_t size);
+                                const struct unwind_registers *registers, uint64_t thread_pointer,
+                                const uint8_t *memory, size_t size);
 
 // Counts loss: `cause` completes "12 events were lost: ...". What event_send drops is counted already.
 void source_count_lost(struct source *source, const char *cause, uint64_t count);

@@ -270,11 +270,15 @@ stack_id source_stack_of_addresses(struct source *source, struct stack_origin or
 }
 
 stack_id source_stack_of_memory(struct source *source, struct stack_origin origin,
-                                const struct unwind_registers *registers, const uint8_t *memory, size_t size)
+                                const struct unwind_registers *registers, uint64_t thread_pointer,
+                                const uint8_t *memory, size_t size)
 {
     struct raw_stack *raw = begin_at(source, origin);
     walk(source->recorder, raw,
          (struct unwind_input){*registers, memory, size, registers->value[UNWIND_RSP],
                                raw->process->start_stack});
+    ARRAY_EACH (each, &source->recorder->sources)
+        if (each->type->splice_blocked)
+            each->type->splice_blocked(each, raw->process, thread_pointer, &raw->user);
     return stacks_intern(source->recorder, raw);
 }

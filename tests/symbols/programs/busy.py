@@ -54,6 +54,27 @@ def elsewhere():
     os.wait()
 
 
+def brief_children():
+    for _ in range(20):
+        if os.fork() == 0:
+            spin(0.008)
+            os._exit(0)
+        os.wait()
+
+
+def take_both(first, second):
+    with first:
+        time.sleep(0.1)
+        second.acquire()
+
+
+def deadlock():
+    first, second = threading.Lock(), threading.Lock()
+    threading.Thread(target=take_both, args=(second, first), daemon=True).start()
+    threading.Timer(0.3, print, ["hung"], {"flush": True}).start()
+    sorted([1], key=lambda _: take_both(first, second))
+
+
 def deep():
     recurse(300)
     sys.setrecursionlimit(5000)

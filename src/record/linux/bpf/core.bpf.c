@@ -41,6 +41,14 @@ static __always_inline bool is_wanted_name(const struct settings *settings, cons
     return wanted[0] != 0 && wanted[0] == actual[0] && wanted[1] == actual[1];
 }
 
+// A forked interpreter may be gone before the recorder hears of it. Of the runtimes, only Python forks.
+static __always_inline void inherit_interpreter(uint32_t pid)
+{
+    const struct interpreter_state *state = interpreter_state_find();
+    if (state && state->words[0] == INTERPRETER_PYTHON)
+        bpf_map_update_elem(&shared_runtimes, &pid, state, BPF_ANY);
+}
+
 // A pid's bit is decided when the pid is given out, not when its owner exits: the exit itself is still
 // sampled, and the next owner inherits nothing.
 SEC("tp_btf/task_newtask")
@@ -52,8 +60,11 @@ int BPF_PROG(on_fork, struct task_struct *child)
         return 0;
     struct task_event event;
     task_event_fill(&event, CORE_FORK, child);
-    if (child->pid == child->tgid) // with CLONE_PARENT, its real parent is not the one that it is a copy of
+    if (child->pid == child->tgid) {
+        // With CLONE_PARENT, its real parent is not the one that it is a copy of.
         event.parent_pid = task_pid(bpf_get_current_task_btf());
+        inherit_interpreter(event.header.pid);
+    }
     event_send(ctx, &event.header, sizeof event, EVENT_ESSENTIAL);
     return 0;
 }
@@ -74,6 +85,8 @@ int BPF_PROG(on_exec, struct task_struct *task)
         settings->launched_pid = 0;
     if (!task_is_target(task))
         return 0;
+    if (settings->any_interpreter)
+        bpf_map_delete_elem(&shared_runtimes, &pid);
     uint64_t size = task->mm->arg_end - task->mm->arg_start;
     OPAQUE(size);
     if (size > ARGUMENTS_MAX)

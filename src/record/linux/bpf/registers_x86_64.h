@@ -63,4 +63,18 @@ static __always_inline uint64_t registers_frame_pointer(const struct unwind_regi
     return registers->value[UNWIND_RBP];
 }
 
+struct thread_struct___pointer {
+    unsigned long fsbase;
+} KERNEL_TYPE;
+
+struct task_struct___pointer {
+    struct thread_struct___pointer thread;
+} KERNEL_TYPE;
+
+// What pthread_self returns.
+static __always_inline uint64_t task_thread_pointer(const void *task)
+{
+    return BPF_CORE_READ((const struct task_struct___pointer *)task, thread.fsbase);
+}
+
 #endif

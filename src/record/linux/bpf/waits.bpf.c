@@ -241,6 +241,7 @@ int list_tasks(struct bpf_iter__task *ctx)
     event_begin(&snapshot.header, kind, task);
     long size = bpf_get_task_stack(task, snapshot.kernel, sizeof snapshot.kernel, 0);
     snapshot.cpu_time = scheduled->se.sum_exec_runtime;
+    snapshot.thread_pointer = task_thread_pointer(task);
     snapshot.header.size = offsetof(struct task_snapshot, kernel);
     snapshot.header.flags = EVENT_KERNEL_STACK;
     snapshot.header.kernel_frames = size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;

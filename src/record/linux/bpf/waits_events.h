@@ -34,7 +34,7 @@ struct wake_event {
 // What a task was doing when the recorder looked: WAITS_BLOCKED, WAITS_PREEMPTED or WAITS_RUNNING.
 struct task_snapshot {
     struct event_header header;
-    uint64_t cpu_time;
+    uint64_t cpu_time, thread_pointer;
     struct unwind_registers registers; // its pc is 0 if there is no user stack
     uint64_t kernel[KERNEL_FRAMES_MAX];
 };

@@ -20,6 +20,8 @@ void python_inherit(struct source *source, struct guest *child, const struct gue
 void python_renew(struct source *source, struct guest *guest);
 
 void python_codes_add(struct python_codes *codes, const struct event_header *event);
+// The words that BPF would take if the thread ran, for array_free.
+u64_array python_read_blocked(struct python_codes *codes, const struct guest *guest, uint64_t thread_pointer);
 void python_splice(struct python_codes *codes, struct source *source, const uint64_t *words, size_t count,
                    struct user_frames *stack);
 // For a new segment. Renew each process too, so that memory follows the code that is still in use.

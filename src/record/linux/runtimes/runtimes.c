@@ -174,6 +174,18 @@ static bool splice(struct source *source, struct recorded_process *process, cons
     return true;
 }
 
+static void splice_blocked(struct source *source, struct recorded_process *process, uint64_t thread_pointer,
+                           struct user_frames *stack)
+{
+    struct runtimes *runtimes = source->state;
+    const struct guest *guest = find_guest(source, process);
+    if (!guest || !guest->python)
+        return;
+    u64_array words = python_read_blocked(&runtimes->python, guest, thread_pointer);
+    python_splice(&runtimes->python, source, words.items, words.count, stack);
+    array_free(&words);
+}
+
 static void handle(struct source *source, const struct event_header *event)
 {
     struct runtimes *runtimes = source->state;
@@ -242,4 +254,5 @@ const struct source_type runtimes_source = {
     .task_changed = task_changed,
     .locate = locate,
     .splice = splice,
+    .splice_blocked = splice_blocked,
 };

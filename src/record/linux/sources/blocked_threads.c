@@ -22,7 +22,7 @@ static stack_id user_stack(struct source *source, const struct task_snapshot *ta
     struct iovec remote = {(void *)(uintptr_t)task->registers.value[UNWIND_RSP], STACK_COPY_SIZE};
     ssize_t size = process_vm_readv((pid_t)task->header.tid, &local, 1, &remote, 1, 0);
     return source_stack_of_memory(source, (struct stack_origin){task->header.pid, task->header.time},
-                                  &task->registers, memory, (size_t)MAX(size, 0));
+                                  &task->registers, task->thread_pointer, memory, (size_t)MAX(size, 0));
 }
 
 static void take_snapshot(struct schedule *schedule, const struct task_snapshot *task, uint8_t *memory)
