@@ -108,7 +108,7 @@ static struct measure measure_of(const struct source_table *source, bool is_wall
         .is_time = is_time,
         .is_held = source->freed,
         .may_not_be_cpu =
-            strcmp(source->table->name, "cpu") == 0 && trace_fact(source->table->trace, FACT_MEASURE)[0],
+            strcmp(source->table->name, "cpu") == 0 && !trace_measures_cpu(source->table->trace),
         .rows_are_totals = table_sample_counts(source->table),
         .owners_are_threads = source->table->thread,
     };

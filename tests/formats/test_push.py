@@ -79,7 +79,7 @@ def test_a_busy_server_is_tried_again_and_a_refusal_is_not(culprit, server):
     culprit("push", trace, "--url", server.url, "--timeout", "100s")
     assert (len(server.requests), len(server.profiles)) == (3, 3)
     server.failures = [401]
-    assert "401" in culprit.error("push", trace, "--url", server.url)
+    assert "answered 401; check" in culprit.error("push", trace, "--url", server.url)
     assert len(server.requests) == 4
 
 

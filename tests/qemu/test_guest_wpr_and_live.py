@@ -20,6 +20,7 @@ wait $!
 split 0.3
 ./xperf -d xperf.etl
 rm wpr xperf
+culprit live --table cpu --duration 300ms > /dev/null 2> live-alone
 """, programs=["examples/split.c"])
 
 
@@ -35,3 +36,9 @@ def test_live_follows_the_default_recording(guest):
     assert "Logging mode            : File" in (guest / "wpr-status").read_text()
     rows = [json.loads(line) for line in (guest / "lines").read_text().splitlines()]
     assert any("split!serve" in (row["stack"] or "") for row in rows)
+
+
+@whole_machine
+def test_live_says_when_there_is_no_recording_to_follow(guest):
+    assert "so this watches the whole machine" in (guest / "live-alone").read_text()
+    assert "so this watches" not in (guest / "output").read_text()

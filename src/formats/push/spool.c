@@ -59,9 +59,9 @@ static enum attempt post(const struct spool *spool, const struct push_batch *bat
     if (http_send(&request, &reply, err)) {
         bool wants_credentials = reply.status == HTTP_UNAUTHORIZED || reply.status == HTTP_FORBIDDEN;
         const char *text = buffer_text(&reply.body);
-        error_fill(err, false, "the server answered %d: %.*s%s", reply.status,
-                   (int)MIN(strcspn(text, "\r\n"), MAX_QUOTED_REPLY), text,
-                   wants_credentials ? "; check --user, --secret-file and --tenant" : "");
+        int quoted = (int)MIN(strcspn(text, "\r\n"), MAX_QUOTED_REPLY);
+        error_fill(err, false, "the server answered %d%s%.*s%s", reply.status, quoted ? ": " : "", quoted,
+                   text, wants_credentials ? "; check --user, --secret-file and --tenant" : "");
         if (http_succeeded(&reply))
             attempt = ACCEPTED;
         else if (reply.status < HTTP_FIRST_SERVER_ERROR && reply.status != HTTP_TOO_MANY_REQUESTS &&

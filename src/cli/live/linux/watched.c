@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/units.h"
 #include "cli/record_summary.h"
 #include "record/linux/copying.h"
@@ -87,6 +88,8 @@ bool watched_open(struct watched *watched, const char *name, struct record_optio
         return false;
     bool is_running =
         !asks_for_a_recording(options) && find_running(watched, name ? name : DEFAULT_RECORDING_NAME);
+    if (!name && !is_running && !asks_for_a_recording(options))
+        log_note("no recording by `culprit start` is running, so this watches the whole machine");
     if (!name && !is_running)
         return start_own(watched, options, hides_output, err);
     watched->subscription = backend_subscribe(name ? name : DEFAULT_RECORDING_NAME, err);
