@@ -1,7 +1,5 @@
 #include "analysis/kept_samples.h"
 
-#include "analysis/stack_groups.h"
-
 enum {
     BANDS = 64,
     GROUPS_PER_CACHE_LINE = 16
@@ -9,7 +7,8 @@ enum {
 
 struct open_block {
     uint32_t count;
-    struct source_row rows[BLOCK_SAMPLES];
+    uint32_t numbers[BLOCK_SAMPLES];
+    int64_t times[BLOCK_SAMPLES], weights[BLOCK_SAMPLES], freed[BLOCK_SAMPLES];
 };
 
 struct kept_samples kept_samples_begin(const struct measure *measure, size_t stack_count)
@@ -24,34 +23,34 @@ struct kept_samples kept_samples_begin(const struct measure *measure, size_t sta
 static void close_block(struct kept_samples *kept, uint32_t band)
 {
     struct open_block *open = &kept->open_blocks[band];
-    size_t count = open->count;
-    struct sample_block block = {
-        open->count, band, {INT64_MAX, INT64_MIN}, xreallocarray(NULL, count, sizeof *block.groups)};
-    int64_t times[BLOCK_SAMPLES], weights[BLOCK_SAMPLES], freed[BLOCK_SAMPLES], owners[BLOCK_SAMPLES];
+    size_t count = open->count, size = count * sizeof *open->numbers;
+    struct sample_block block = {open->count, band, {INT64_MAX, INT64_MIN}};
     for (size_t i = 0; i < count; i++) {
-        const struct source_row *row = &open->rows[i];
-        block.extent.low = MIN(block.extent.low, row->sample.time);
-        block.extent.high = MAX(block.extent.high, sample_end(row->sample, kept->is_time));
-        block.groups[i] = row->stack;
-        owners[i] = row->owner;
-        times[i] = row->sample.time;
-        weights[i] = real_to_value(row->sample.weight);
-        freed[i] = row->freed;
+        struct sample sample = {open->times[i], value_to_real(open->weights[i])};
+        block.extent.low = MIN(block.extent.low, sample.time);
+        block.extent.high = MAX(block.extent.high, sample_end(sample, kept->is_time));
     }
-    block.owners = chunk_column_pack(owners, count);
-    block.times = chunk_column_pack(times, count);
-    block.weights = chunk_column_pack(weights, count);
-    block.freed = chunk_column_pack(freed, count);
+    block.groups = memcpy(xmalloc(size), open->numbers, size);
+    block.times = chunk_column_pack(open->times, count);
+    block.weights = chunk_column_pack(open->weights, count);
+    if (kept->is_held)
+        block.freed = chunk_column_pack(open->freed, count);
     array_push(&kept->blocks, block);
     open->count = 0;
 }
 
-void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, size_t count)
+void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, const uint32_t *numbers,
+                      size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t band = rows[i].stack >> kept->band_shift;
         struct open_block *open = &kept->open_blocks[band];
-        open->rows[open->count++] = rows[i];
+        uint32_t at = open->count++;
+        open->numbers[at] = numbers[i];
+        open->times[at] = rows[i].sample.time;
+        open->weights[at] = real_to_value(rows[i].sample.weight);
+        if (kept->is_held)
+            open->freed[at] = rows[i].freed;
         if (open->count == BLOCK_SAMPLES)
             close_block(kept, band);
     }
@@ -62,25 +61,7 @@ static int compare_bands(const void *left, const void *right)
     return COMPARE(((const struct sample_block *)left)->band, ((const struct sample_block *)right)->band);
 }
 
-static void group_block(struct sample_block *block, struct stack_groups *groups)
-{
-    int64_t times[BLOCK_SAMPLES], weights[BLOCK_SAMPLES], freed[BLOCK_SAMPLES], owners[BLOCK_SAMPLES];
-    struct source_row rows[BLOCK_SAMPLES];
-    size_t count = block->count;
-    chunk_column_read(&block->times, COLUMN_TIME, times, count);
-    chunk_column_read(&block->weights, COLUMN_REAL, weights, count);
-    chunk_column_read(&block->freed, COLUMN_TIME, freed, count);
-    chunk_column_read(&block->owners, COLUMN_INTEGER, owners, count);
-    for (size_t i = 0; i < count; i++)
-        rows[i] = (struct source_row){.stack = block->groups[i],
-                                      .owner = (uint32_t)owners[i],
-                                      .sample = {times[i], value_to_real(weights[i])},
-                                      .freed = freed[i]};
-    stack_groups_add(groups, rows, count, block->groups);
-    chunk_column_free(&block->owners);
-}
-
-void kept_samples_group(struct kept_samples *kept, struct stack_groups *groups)
+void kept_samples_finish(struct kept_samples *kept, const uint32_t *number_of_group, size_t group_count)
 {
     for (uint32_t band = 0; band < BANDS; band++)
         if (kept->open_blocks[band].count)
@@ -88,12 +69,6 @@ void kept_samples_group(struct kept_samples *kept, struct stack_groups *groups)
     free(kept->open_blocks);
     kept->open_blocks = NULL;
     array_sort(&kept->blocks, compare_bands);
-    ARRAY_EACH (block, &kept->blocks)
-        group_block(block, groups);
-}
-
-void kept_samples_finish(struct kept_samples *kept, const uint32_t *number_of_group, size_t group_count)
-{
     uint32_t *group_of_number = xreallocarray(NULL, group_count, sizeof *group_of_number);
     for (uint32_t group = 0; group < group_count; group++)
         group_of_number[number_of_group[group]] = group;

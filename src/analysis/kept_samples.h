@@ -14,9 +14,8 @@ enum {
 struct sample_block {
     uint32_t count, band;
     struct time_range extent; // from the first start to the last end
-    uint32_t *groups;         // stacks, until they are grouped
+    uint32_t *groups;
     struct chunk_column times, weights, freed;
-    struct chunk_column owners; // until then
 };
 
 struct kept_samples {
@@ -29,10 +28,9 @@ struct kept_samples {
 };
 
 struct kept_samples kept_samples_begin(const struct measure *measure, size_t stack_count);
-void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, size_t count);
-// Adds all the rows to `groups`, a band at a time, which is quicker than in the order that they came.
-struct stack_groups;
-void kept_samples_group(struct kept_samples *kept, struct stack_groups *groups);
+// Takes rows, and a number for the group of each.
+void kept_samples_add(struct kept_samples *kept, const struct source_row *rows, const uint32_t *numbers,
+                      size_t count);
 void kept_samples_finish(struct kept_samples *kept, const uint32_t *number_of_group, size_t group_count);
 // Accepts a zeroed struct.
 void kept_samples_free(struct kept_samples *kept);

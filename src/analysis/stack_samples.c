@@ -28,10 +28,9 @@ static void add_rows(void *context, const struct source_row *rows, size_t count)
 {
     struct gatherer *gatherer = context;
     uint32_t numbers[SOURCE_BATCH_ROWS];
+    stack_groups_add(gatherer->groups, rows, count, numbers);
     if (gatherer->samples->keeps_samples)
-        kept_samples_add(&gatherer->samples->kept, rows, count);
-    else
-        stack_groups_add(gatherer->groups, rows, count, numbers);
+        kept_samples_add(&gatherer->samples->kept, rows, numbers, count);
 }
 
 static bool gather(struct stack_samples *samples, const struct trace *trace, struct stack_source *source,
@@ -45,8 +44,6 @@ static bool gather(struct stack_samples *samples, const struct trace *trace, str
     samples->latest = source->latest;
     if (trace_knows_duration(trace))
         samples->length = table_has_times(source->tables[0].table) ? source->latest : trace->duration;
-    if (samples->keeps_samples)
-        kept_samples_group(&samples->kept, gatherer.groups);
     uint32_t *numbers = stack_groups_finish(gatherer.groups, samples);
     if (samples->keeps_samples)
         kept_samples_finish(&samples->kept, numbers, samples->group_count);

@@ -1,9 +1,7 @@
 #include "symbols/symbols.h"
 
-#include "base/workers.h"
 #include "symbols/naming.h"
 #include "symbols/sorted.h"
-#include "trace/scan.h"
 
 const struct option symbol_options[] = {
     {"symbols", OPTION_LIST, offsetof(struct symbol_settings, paths), "PATH",
@@ -18,92 +16,6 @@ const struct option symbol_options[] = {
 };
 
 typedef ARRAY(struct symbol_need) need_array;
-
-enum {
-    LOOKAHEAD = 32
-};
-
-// All that a walk of the stacks' tree needs of a node, so that a step is one cache miss.
-struct counted_node {
-    uint64_t samples; // of the node and all below it
-    stack_id parent, first_child, next_sibling;
-    module_id module;
-};
-
-struct use_counter {
-    struct scan scan;
-    const int64_t *stacks;
-    uint64_t *uses; // by stack
-};
-
-static void count_chunk(void *counters, size_t chunk, size_t worker)
-{
-    struct use_counter *counter = &((struct use_counter *)counters)[worker];
-    scan_load(&counter->scan, chunk);
-    for (size_t i = 0, count = counter->scan.count; i < count; i++) {
-        __builtin_prefetch(&counter->uses[counter->stacks[MIN(i + LOOKAHEAD, count - 1)]]);
-        counter->uses[counter->stacks[i]]++;
-    }
-}
-
-static void count_stack_uses(const struct table *table, struct counted_node *nodes, size_t node_count)
-{
-    size_t workers = MAX(MIN(workers_available(), table->row_count / node_count), 1);
-    struct use_counter *counters = xcalloc(workers, sizeof *counters);
-    for (struct use_counter *counter = counters; counter < counters + workers; counter++) {
-        counter->scan = scan_all(table);
-        counter->stacks = scan_column(&counter->scan, table->stack);
-        counter->uses = xcalloc_dense(node_count, sizeof *counter->uses);
-    }
-    workers_run(workers, table->chunks.count, count_chunk, counters);
-    for (struct use_counter *counter = counters; counter < counters + workers; counter++) {
-        for (size_t id = 0; id < node_count; id++)
-            nodes[id].samples += counter->uses[id];
-        scan_end(&counter->scan);
-        free(counter->uses);
-    }
-    free(counters);
-}
-
-// For free().
-static struct counted_node *count_nodes(const struct trace *trace)
-{
-    struct counted_node *nodes = xcalloc_dense(trace->stacks.nodes.count, sizeof *nodes);
-    ARRAY_EACH (table, &trace->tables)
-        if ((*table)->stack)
-            count_stack_uses(*table, nodes, trace->stacks.nodes.count);
-    for (stack_id id = (stack_id)trace->stacks.nodes.count - 1; id > 0; id--) {
-        struct counted_node *node = &nodes[id];
-        node->parent = trace_node(trace, id)->parent;
-        node->module = trace_location(trace, trace_node(trace, id)->location)->module;
-        node->next_sibling = nodes[node->parent].first_child;
-        nodes[node->parent].first_child = id;
-        nodes[node->parent].samples += node->samples;
-    }
-    return nodes;
-}
-
-// A stack counts once for a module, at the outermost node that is in it.
-uint64_t *symbols_count_samples(const struct trace *trace)
-{
-    struct counted_node *nodes = count_nodes(trace);
-    uint64_t *samples = xcalloc(trace->stacks.modules.count, sizeof *samples);
-    uint32_t *open_frames = xcalloc(trace->stacks.modules.count, sizeof *open_frames);
-    for (stack_id id = nodes[0].first_child; id;) {
-        __builtin_prefetch(&nodes[nodes[id].next_sibling]);
-        if (open_frames[nodes[id].module]++ == 0)
-            samples[nodes[id].module] += nodes[id].samples;
-        stack_id next = nodes[id].first_child;
-        for (; id && !next; id = nodes[id].parent) {
-            open_frames[nodes[id].module]--;
-            next = nodes[id].next_sibling;
-        }
-        id = next;
-    }
-    free(open_frames);
-    free(nodes);
-    return samples;
-}
 
 static bool wants_name(const struct trace *trace, location_id id, const struct symbol_settings *settings)
 {

@@ -229,6 +229,31 @@ TEST(a_stack_counts_once_for_each_module_on_it)
     free(samples);
 }
 
+TEST(more_modules_than_a_mask_has_bits_are_told_apart)
+{
+    enum {
+        MODULES = 150
+    };
+    static const struct column_schema columns[] = {{"stack", COLUMN_STACK, NULL, ""}};
+    struct trace *many = trace_create();
+    struct table *table =
+        trace_table(many, &(struct table_schema){"rows", "", "", .columns = columns, .column_count = 1});
+    location_id places[MODULES];
+    stack_id stack = 0;
+    for (size_t i = 0; i < (size_t)MODULES * 2; i++) {
+        const char *name = arena_format(&many->arena, "m%zu!f", i % MODULES);
+        places[i % MODULES] = trace_text_location(many, name, strlen(name));
+        stack = trace_push_stack(many, stack, places[i % MODULES]);
+        TABLE_APPEND(table, stack);
+    }
+    trace_finish(many);
+    uint64_t *samples = symbols_count_samples(many);
+    for (size_t i = 0; i < MODULES; i++)
+        assert_int_equal(samples[trace_location(many, places[i])->module], (size_t)MODULES * 2 - i);
+    free(samples);
+    trace_destroy(many);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +265,7 @@ int main(void)
         cmocka_unit_test(file_names_that_node_20_overwrote_are_restored),
         cmocka_unit_test(kallsyms_names_the_kernel_and_its_modules),
         cmocka_unit_test(a_stack_counts_once_for_each_module_on_it),
+        cmocka_unit_test(more_modules_than_a_mask_has_bits_are_told_apart),
     };
     return cmocka_run_group_tests(tests, create_trace, destroy_trace);
 }

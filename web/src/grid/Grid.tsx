@@ -126,7 +126,7 @@ export function Grid(props: GridProps) {
   };
 
   const first = clamp(topRow - SPARE_ROWS, 0, Math.max(0, rows.length - pageRows));
-  const visible = rows.slice(first, first + pageRows + 2 * SPARE_ROWS + 1);
+  const visible = rows.slice(first, topRow + pageRows + SPARE_ROWS);
   const baseDepth = Math.max(
     0,
     (rows[cursor >= first && cursor < first + visible.length ? cursor : topRow]?.depth ?? 0) - DEEPEST_INDENT,

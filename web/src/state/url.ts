@@ -11,7 +11,6 @@ const PAUSE_MS = 350;
 const readAddress = () => new URLSearchParams(location.hash.slice(1));
 const params = new Store(readAddress());
 let lastGesture = -Infinity;
-let unwrittenSteps = 0;
 let lateWrite: number | undefined;
 
 addEventListener("popstate", () => {
@@ -60,20 +59,13 @@ function writeAddressLater(): void {
   lateWrite = window.setTimeout(finishLateWrite, PAUSE_MS);
 }
 
-/** Runs just after the render, so that the browser sends the step's queries before it does this work. */
-function writeStep(step: URLSearchParams): void {
-  unwrittenSteps--;
-  history.pushState("step", "", `#${step.toString()}`);
-}
-
 function apply(changes: Changes, isNewStep: boolean): void {
   const next = withChanges(changes);
   if (next.toString() === params.get().toString()) return;
   if (isNewStep) finishLateWrite();
-  if (isNewStep) unwrittenSteps++;
+  if (isNewStep) history.pushState("step", "", `#${next.toString()}`);
   params.set(next);
-  if (isNewStep) queueMicrotask(() => writeStep(next));
-  else writeAddressLater();
+  if (!isNewStep) writeAddressLater();
 }
 
 /** A step that Back undoes. */
@@ -95,7 +87,7 @@ export function navigateByGesture(changes: Changes): void {
 
 /** False where Back would leave the analyzer. */
 export function canUndo(): boolean {
-  return unwrittenSteps > 0 || history.state === "step";
+  return history.state === "step";
 }
 
 export function undo(): void {
