@@ -18,12 +18,11 @@ struct credit {
 struct neighbourhood {
     const struct stack_view *view;
     uint32_t focus;
-    bool *head_has_focus;
     ARRAY(struct neighbour) neighbours;
     struct map places; // by role and name, from 1
 
     // What the last leaf gave. The next tends to share its body, and so to give the same.
-    uint32_t searched_body;
+    struct name_path searched;
     bool depends_on_head;
     ARRAY(struct credit) credits;
     double share;
@@ -56,6 +55,7 @@ static uint32_t count_name(struct name_path part, uint32_t name)
 
 static void find_credits(struct neighbourhood *hood, struct leaf_path path)
 {
+    hood->searched = path.body;
     hood->depends_on_head = false;
     hood->credits.count = hood->credited.count = hood->class = 0;
     uint32_t occurrences = count_name(path.head, hood->focus) + count_name(path.body, hood->focus);
@@ -79,12 +79,10 @@ static void find_credits(struct neighbourhood *hood, struct leaf_path path)
 
 static void add_leaf(struct neighbourhood *hood, size_t leaf)
 {
-    const struct leaf *next = &hood->view->shape->leaves.items[leaf];
-    if (next->body != hood->searched_body || hood->view->cuts || hood->depends_on_head ||
-        hood->head_has_focus[next->head]) {
-        hood->searched_body = next->body;
-        find_credits(hood, view_path(hood->view, leaf));
-    }
+    struct leaf_path path = view_path(hood->view, leaf);
+    if (path.body.names != hood->searched.names || path.body.length != hood->searched.length ||
+        hood->depends_on_head || count_name(path.head, hood->focus))
+        find_credits(hood, path);
     ARRAY_EACH (credit, &hood->credits)
         tally_leaf(&hood->neighbours.items[credit->neighbour].tally, hood->view, leaf, hood->share,
                    credit->is_exclusive);
@@ -120,11 +118,8 @@ static int compare_rows(const void *left, const void *right)
 void stack_view_neighbours(const struct stack_view *view, const struct stack_name *focus, bool wants_when,
                            stack_rows *out)
 {
-    const struct path_pool *heads = &view->shape->heads;
     struct neighbourhood hood = {view, view_name_index(view, focus),
-                                 xcalloc(heads->paths.count, sizeof(bool)), .searched_body = UINT32_MAX};
-    for (size_t i = 0; i < heads->paths.count; i++)
-        hood.head_has_focus[i] = count_name(heads->paths.items[i], hood.focus) > 0;
+                                 .searched = {.names = &hood.focus}}; // like no body
     if (wants_when && view->shape->keeps_samples)
         hood.class_of_leaf = xcalloc(view->shape->leaves.count, sizeof *hood.class_of_leaf);
     for (size_t leaf = 0; leaf < view->shape->leaves.count; leaf++)
@@ -148,6 +143,5 @@ void stack_view_neighbours(const struct stack_view *view, const struct stack_nam
     array_free(&hood.credits);
     array_free(&hood.credited);
     path_pool_free(&hood.classes);
-    free(hood.head_has_focus);
     free(hood.class_of_leaf);
 }

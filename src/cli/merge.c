@@ -89,11 +89,10 @@ static bool run_merge(struct invocation *invocation, struct error *err)
         return false;
     struct session *session = session_create(&settings->session, false);
     struct trace *merged = trace_create();
-    text_array joined = session_join_parts(session, paths);
-    bool ok =
-        merge_all(session, settings->aligns_starts ? paths : &joined, settings->aligns_starts, merged, err) &&
-        write_trace(format_find_writer("culprit", NULL, err), &(struct write_request){merged},
-                    settings->output, err);
+    text_array joined = settings->aligns_starts ? (text_array){0} : session_join_parts(session, paths);
+    bool ok = merge_all(session, joined.count ? &joined : paths, settings->aligns_starts, merged, err) &&
+              write_trace(format_find_writer("culprit", NULL, err), &(struct write_request){merged},
+                          settings->output, err);
     trace_destroy(merged);
     session_destroy(session);
     array_free(&joined);

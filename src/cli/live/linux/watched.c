@@ -81,17 +81,18 @@ static bool start_own(struct watched *watched, struct record_options *options, b
 bool watched_open(struct watched *watched, const char *name, struct record_options *options,
                   bool hides_output, struct error *err)
 {
-    if (name && asks_for_a_recording(options))
+    bool is_asked = asks_for_a_recording(options);
+    if (name && is_asked)
         return error_usage(err,
                            "--name follows a recording as it is; give what to record to `culprit start`");
     if (name && !recording_name_check(name, err))
         return false;
-    bool is_running =
-        !asks_for_a_recording(options) && find_running(watched, name ? name : DEFAULT_RECORDING_NAME);
-    if (!name && !is_running && !asks_for_a_recording(options))
-        log_note("no recording by `culprit start` is running, so this watches the whole machine");
-    if (!name && !is_running)
+    bool is_running = !is_asked && find_running(watched, name ? name : DEFAULT_RECORDING_NAME);
+    if (!name && !is_running) {
+        if (!is_asked)
+            log_note("no recording by `culprit start` is running, so this watches the whole machine");
         return start_own(watched, options, hides_output, err);
+    }
     watched->subscription = backend_subscribe(name ? name : DEFAULT_RECORDING_NAME, err);
     return watched->subscription &&
            (is_running || error_set(err, "%s was not yet recording; try again", name));

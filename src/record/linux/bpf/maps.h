@@ -5,6 +5,7 @@
 #define CULPRIT_RECORD_LINUX_BPF_MAPS_H
 
 #include "record/linux/bpf/events.h"
+#include "record/linux/bpf/hash.h"
 #include "record/linux/bpf/kernel_types.h"
 
 enum {
@@ -159,14 +160,6 @@ static __always_inline struct settings *settings_get(void)
 {
     uint32_t zero = 0;
     return bpf_map_lookup_elem(&shared_settings, &zero);
-}
-
-#define HASH_SCATTER 0x9e3779b97f4a7c15UL
-
-static __always_inline uint64_t hash_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * HASH_SCATTER;
-    return hash ^ hash >> 29;
 }
 
 // Hides a value's history from the compiler, so that the bounds check after it reaches the verifier.

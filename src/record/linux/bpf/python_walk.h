@@ -4,6 +4,7 @@
 #ifndef CULPRIT_RECORD_LINUX_BPF_PYTHON_WALK_H
 #define CULPRIT_RECORD_LINUX_BPF_PYTHON_WALK_H
 
+#include "record/linux/bpf/hash.h"
 #include "record/linux/bpf/interpreter_layouts.h"
 
 enum {
@@ -61,12 +62,6 @@ static __always_inline uint64_t python_word(const struct python_walk *walk, uint
         index_ < sizeof(bytes) / sizeof(type) ? ((const type *)(bytes))[index_] : 0;                         \
     })
 
-static __always_inline uint64_t python_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9E3779B97F4A7C15ULL;
-    return hash ^ hash >> 32;
-}
-
 PYTHON_STEP int python_copy_text(const struct python_walk *walk, struct python_text *out, uint64_t object,
                                  const struct python_state *python)
 {
@@ -115,12 +110,12 @@ static __always_inline uint64_t python_code_key(const struct python_walk *walk,
 {
     const uint64_t *code = (const uint64_t *)walk->code_bytes;
     uint64_t key =
-        python_mix(python->seed, python_word(walk, code[PYTHON_CODE_NAME / PYTHON_WORD] + PYTHON_TEXT_HASH));
-    key = python_mix(key, code[PYTHON_CODE_QUALIFIED_NAME / PYTHON_WORD]);
-    key = python_mix(key, code[PYTHON_CODE_FILE / PYTHON_WORD]);
-    key = python_mix(key, code[PYTHON_CODE_LINE_TABLE / PYTHON_WORD]);
-    key = python_mix(key, code[PYTHON_OBJECT_LENGTH / PYTHON_WORD]);
-    key = python_mix(key, PYTHON_FIELD(uint32_t, walk->code_bytes, python->at.code_first_line));
+        hash_mix(python->seed, python_word(walk, code[PYTHON_CODE_NAME / PYTHON_WORD] + PYTHON_TEXT_HASH));
+    key = hash_mix(key, code[PYTHON_CODE_QUALIFIED_NAME / PYTHON_WORD]);
+    key = hash_mix(key, code[PYTHON_CODE_FILE / PYTHON_WORD]);
+    key = hash_mix(key, code[PYTHON_CODE_LINE_TABLE / PYTHON_WORD]);
+    key = hash_mix(key, code[PYTHON_OBJECT_LENGTH / PYTHON_WORD]);
+    key = hash_mix(key, PYTHON_FIELD(uint32_t, walk->code_bytes, python->at.code_first_line));
     return key >> (PYTHON_INSTRUCTION_BITS + 1);
 }
 

@@ -10,6 +10,7 @@
 struct python_codes {
     struct map current, previous; // by key; `previous` serves events that were on their way
     struct map locations;         // by word, in this segment
+    struct map thread_states;     // by thread pointer; only hints, for blocked threads
     u64_array spliced;
 };
 

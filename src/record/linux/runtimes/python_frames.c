@@ -206,6 +206,7 @@ void python_codes_age(struct python_codes *codes)
     codes->previous = codes->current;
     codes->current = (struct map){0};
     map_clear(&codes->locations);
+    map_clear(&codes->thread_states);
 }
 
 void python_codes_free(struct python_codes *codes)
@@ -213,5 +214,6 @@ void python_codes_free(struct python_codes *codes)
     free_codes(&codes->previous);
     free_codes(&codes->current);
     map_free(&codes->locations);
+    map_free(&codes->thread_states);
     array_free(&codes->spliced);
 }
