@@ -6,6 +6,7 @@ import select
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 
@@ -27,6 +28,15 @@ def test_the_stream_holds_every_row_of_the_file_with_its_names(named, split):
     assert len(saved) > 100 and "hello" in (named.folder / "notes").read_text()
     assert sorted((round(row["time_ms"], 3), row["tid"], row["stack"]) for row in streamed) == sorted(
         (round(row["time_ms"], 3), row["tid"], row["stack"]) for row in saved)
+
+
+def test_rows_that_are_written_while_the_last_names_are_awaited_are_streamed_too(named, compile_program):
+    program = compile_program("examples/split.c", "-g0")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}", "DEBUGINFOD_TIMEOUT": "2",
+               "DEBUGINFOD_RETRY_LIMIT": "0", "no_proxy": "127.0.0.1"}
+        streamed = named("live", "-o", "all.culprit", "--table", "cpu", "--", program, 0.1, env=env).stdout
+    assert len(streamed.splitlines()) == len(named.sql("all.culprit", "select time_ms from cpu")) > 50
 
 
 def test_its_own_recording_leaves_nothing_behind(named, split):

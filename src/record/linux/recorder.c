@@ -213,13 +213,12 @@ bool recorder_begin(struct recorder *recorder, struct error *err)
 }
 
 // Debug information can be slow to read or to fetch, so the user may give up on it.
-static void wait_for_names(struct recorder *recorder)
+static void wait_for_names(struct recorder *recorder, void (*flush)(void *context), void *context)
 {
-    struct error ignored;
     while (!namer_exchange(recorder->namer, recorder->trace, last_names_patience) &&
            !recorder_take_signal(recorder)) {
         log_progress("Naming functions; Ctrl-C leaves the rest unnamed");
-        recorder_flush(recorder, &ignored); // a failure sticks, and the last flush reports it
+        flush(context);
     }
     log_progress_clear();
 }
@@ -250,7 +249,7 @@ void recorder_stop(struct recorder *recorder)
             source->type->stop(source);
 }
 
-void recorder_finish(struct recorder *recorder)
+void recorder_finish(struct recorder *recorder, void (*flush)(void *context), void *context)
 {
     recorder->phase = PHASE_STOPPED;
     stacks_tick(recorder); // while the runtimes can still name code
@@ -258,7 +257,7 @@ void recorder_finish(struct recorder *recorder)
         if (source->type->finish)
             source->type->finish(source, recorder->trace->duration);
     recorder_tick(recorder);
-    wait_for_names(recorder);
+    wait_for_names(recorder, flush, context);
 }
 
 void recorder_close(struct recorder *recorder)

@@ -94,8 +94,9 @@ bool recorder_begin(struct recorder *recorder, struct error *err);
 bool recorder_start_sources(struct recorder *recorder, struct error *err);
 // Detaches. What is in the buffers is still to be drained.
 void recorder_stop(struct recorder *recorder);
-// Then takes in the last rows and names. One more flush completes the segment.
-void recorder_finish(struct recorder *recorder);
+// Then takes in the last rows and names, calling `flush` while those are slow. One more flush completes the
+// segment.
+void recorder_finish(struct recorder *recorder, void (*flush)(void *context), void *context);
 // Accepts NULL.
 void recorder_close(struct recorder *recorder);
 

@@ -289,13 +289,18 @@ bool run_save(struct run *run, int fd, struct error *err)
     return store_save(run->store, fd) || error_set(err, "%s", strerror(errno));
 }
 
+static void flush_while_naming(void *run)
+{
+    write_flush(run);
+}
+
 bool run_finish(struct run *run, struct error *err)
 {
     if (run->recorder->phase == PHASE_DELAY)
         return error_set(err, "nothing was recorded: %s before the --delay had passed", run->ending);
     recorder_stop(run->recorder);
     take_backlog(run, INT64_MAX, INT64_MAX);
-    recorder_finish(run->recorder);
+    recorder_finish(run->recorder, flush_while_naming, run);
     run_test_triggers(run);
     write_out(run);
     run_save_if_due(run, true);
