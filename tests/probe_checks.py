@@ -1,4 +1,6 @@
 """Known answers for tests/probes/programs/calls.c, shared by the tests on this kernel and under QEMU."""
+import time
+
 CALLS = "tests/probes/programs/calls.c"
 THROWS = "tests/probes/programs/throws.cc"
 THREADS = 4
@@ -8,6 +10,19 @@ SHAPES = ["leaf", "empty", "descend", "is_*", "count_down"]
 
 def probes(binary, *patterns):
     return [word for pattern in patterns for word in ("--probe", f"{binary}:{pattern}")]
+
+
+def work(server):
+    server.stdin.write(b".")
+    assert server.stdout.read(1) == b"."
+
+
+def start_recording(culprit, server, trace, *options):
+    recorder = culprit.start("record", "-o", trace, "--pid", server.pid, *options)
+    path = culprit.folder / trace
+    while recorder.poll() is None and not (path.exists() and path.stat().st_size):
+        time.sleep(0.02)
+    return recorder
 
 
 def endings(culprit, trace):

@@ -17,8 +17,12 @@ enum opcode_map {
 enum {
     OPCODE_ROW = 0xf0,
     OPCODE_BRANCH_TARGET = 0x1e, // endbr64, in MAP_0F
+    OPCODE_LOAD_ADDRESS = 0x8d,
     OPCODE_NOP = 0x90,
+    OPCODE_RETURN = 0xc3,
+    OPCODE_BREAKPOINT = 0xcc,
     OPCODE_CALL = 0xe8,
+    OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_INDIRECT_GROUP = 0xff,
     MODE_REGISTER = 3,
     NO_BASE = 0xff, // the address is not one register plus a constant

@@ -10,14 +10,15 @@ enum {
     PUSH_FIRST = 0x50,
     PUSH_LAST = 0x57,
     SHORT_BRANCHES = 0x70,
+    LOAD_CONSTANT_FIRST = 0xb8,
+    LOAD_CONSTANT_LAST = 0xbf,
     RETURN_AND_POP = 0xc2,
-    RETURN = 0xc3,
     LOOP_FIRST = 0xe0,
     LOOP_LAST = 0xe3,
     JUMP = 0xe9,
-    SHORT_JUMP = 0xeb,
     INDIRECT_JUMP = 4,    // within OPCODE_INDIRECT_GROUP
     NEAR_BRANCHES = 0x80, // in MAP_0F
+    STACK_POINTER = 4,
 };
 
 static bool only_compares(const struct encoding *encoding)
@@ -30,19 +31,35 @@ static bool only_compares(const struct encoding *encoding)
             encoding->extension == compare_extension);
 }
 
+// A move, an address, or arithmetic that cannot fault.
+static bool only_sets_register(const struct encoding *encoding)
+{
+    static const uint8_t between_registers[] = {0x01, 0x03, 0x09, 0x0b, 0x21, 0x23, 0x29,
+                                                0x2b, 0x31, 0x33, 0x63, 0x89, 0x8b};
+    static const uint8_t with_constants[] = {0x81, 0x83, 0xc1};
+    uint8_t opcode = encoding->opcode;
+    if (opcode == OPCODE_LOAD_ADDRESS)
+        return encoding->reg != STACK_POINTER;
+    if (opcode >= LOAD_CONSTANT_FIRST && opcode <= LOAD_CONSTANT_LAST)
+        return encoding->base != STACK_POINTER;
+    return encoding->mode == MODE_REGISTER && encoding->base != STACK_POINTER &&
+           (memchr(with_constants, opcode, sizeof with_constants) ||
+            (memchr(between_registers, opcode, sizeof between_registers) && encoding->reg != STACK_POINTER));
+}
+
 static void classify_plain(const struct encoding *encoding, struct instruction *out)
 {
     uint8_t opcode = encoding->opcode;
-    if (opcode == RETURN || opcode == RETURN_AND_POP)
+    if (opcode == OPCODE_RETURN || opcode == RETURN_AND_POP)
         out->flow = FLOW_RETURN;
     else if (opcode == OPCODE_CALL)
         out->flow = FLOW_CALL;
-    else if (opcode == JUMP || opcode == SHORT_JUMP || (opcode >= LOOP_FIRST && opcode <= LOOP_LAST))
+    else if (opcode == JUMP || opcode == OPCODE_SHORT_JUMP || (opcode >= LOOP_FIRST && opcode <= LOOP_LAST))
         out->flow = FLOW_JUMP;
     else if (opcode == OPCODE_INDIRECT_GROUP && encoding->extension == INDIRECT_JUMP)
         out->flow = FLOW_INDIRECT_JUMP;
     out->is_emulated = opcode == OPCODE_NOP || (opcode >= PUSH_FIRST && opcode <= PUSH_LAST);
-    out->only_compares = only_compares(encoding);
+    out->is_trivial = only_compares(encoding) || only_sets_register(encoding);
     out->adds_registers = (opcode == ADD_TO || opcode == ADD_FROM) && encoding->mode == MODE_REGISTER;
 }
 

@@ -23,7 +23,7 @@ struct instruction {
     uint8_t size, condition;
     bool is_emulated;    // the kernel need not single-step it, so a probe on it costs much less
     bool takes_no_probe; // the kernel would refuse or misread it. It leaves the stack pointer alone.
-    bool only_compares;  // it changes nothing but the flags
+    bool is_trivial;     // it changes only the flags, or a register other than the stack pointer
     bool adds_registers; // as the last step in finding a `switch`'s case does
 };
 

@@ -15,12 +15,10 @@ enum {
     WITH_BYTE = 0x83,
     MOVE_TO = 0x89,
     MOVE_FROM = 0x8b,
-    LOAD_ADDRESS = 0x8d,
     POP_MEMORY = 0x8f,
     PUSH_FLAGS = 0x9c,
     POP_FLAGS = 0x9d,
     LEAVE = 0xc9,
-    BREAKPOINT = 0xcc,
     HALT = 0xf4,
 
     // Extensions of those.
@@ -63,7 +61,7 @@ static struct effect wide_effect(const struct encoding *encoding)
     uint8_t opcode = encoding->opcode;
     if (opcode == WITH_CONSTANT || opcode == WITH_BYTE)
         return with_constant(encoding);
-    if (opcode == MOVE_TO || opcode == MOVE_FROM || opcode == LOAD_ADDRESS)
+    if (opcode == MOVE_TO || opcode == MOVE_FROM || opcode == OPCODE_LOAD_ADDRESS)
         return move(encoding);
     if (encoding->mode == MODE_REGISTER && memchr(into_base, opcode, sizeof into_base))
         return (struct effect){EFFECT_SPOIL, encoding->base};
@@ -92,7 +90,7 @@ struct effect effect_of(const struct encoding *encoding)
         return (struct effect){EFFECT_CLEAR_BP, RBP};
     if (opcode == LEAVE)
         return (struct effect){EFFECT_LEAVE};
-    if (opcode == BREAKPOINT || opcode == HALT)
+    if (opcode == OPCODE_BREAKPOINT || opcode == HALT)
         return (struct effect){EFFECT_STOP};
     return encoding->is_wide ? wide_effect(encoding) : (struct effect){EFFECT_NONE};
 }

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from probe_checks import CALLS, NAP_MS, SHAPES, THROWS, check_markers, check_shapes, check_throws, endings, probes
+from probe_checks import (CALLS, NAP_MS, SHAPES, THROWS, check_markers, check_shapes, check_throws, endings, probes,
+                          start_recording, work)
 
 TRACE = "recording.culprit"
 
@@ -23,19 +24,6 @@ def server(calls):
     with subprocess.Popen([calls, "serve", "100"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         process.stdout.read(1)
         yield process
-
-
-def work(server):
-    server.stdin.write(b".")
-    assert server.stdout.read(1) == b"."
-
-
-def start_recording(culprit, server, trace, *options):
-    recorder = culprit.start("record", "-o", trace, "--pid", server.pid, *options)
-    path = culprit.folder / trace
-    while recorder.poll() is None and not (path.exists() and path.stat().st_size):
-        time.sleep(0.02)
-    return recorder
 
 
 def by_function(culprit):
@@ -133,6 +121,18 @@ def test_two_recordings_of_a_running_process_whose_file_is_gone(culprit, calls, 
         assert recorder.wait() == 0
         check_shapes(culprit, trace, 100)
     work(server)
+
+
+@pytest.mark.parametrize("function, probed_byte", [("pushes_later", 5), ("loops_later", 0)])
+def test_an_entry_is_probed_where_that_is_cheapest(culprit, calls, server, function, probed_byte):
+    offset = int(re.search(rf"(\w+) t {function}", subprocess.check_output(["nm", calls], text=True))[1], 16)
+    base = int(Path(f"/proc/{server.pid}/maps").read_text().split("-")[0], 16)
+    recorder = start_recording(culprit, server, TRACE, *probes("calls", function))
+    with open(f"/proc/{server.pid}/mem", "rb") as memory:
+        memory.seek(base + offset)
+        assert memory.read(6).index(0xcc) == probed_byte
+    recorder.terminate()
+    recorder.wait()
 
 
 def test_another_process_of_the_same_file_is_not_touched(culprit, calls, server):

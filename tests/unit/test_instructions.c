@@ -19,6 +19,16 @@ static enum flow flow_of(csh capstone, const cs_insn *known)
     return FLOW_NEXT;
 }
 
+static void check_trivial(const cs_insn *known)
+{
+    const cs_x86_op *changed = &known->detail->x86.operands[0];
+    if (known->id == X86_INS_CMP || known->id == X86_INS_TEST)
+        return;
+    assert_int_equal(changed->type, X86_OP_REG);
+    assert_true(changed->reg != X86_REG_RSP && changed->reg != X86_REG_ESP);
+    assert_true(known->id == X86_INS_LEA || changed[1].type != X86_OP_MEM);
+}
+
 // Capstone lacks some vector instructions; those are checked by where the function ends.
 static size_t compare_function(csh capstone, struct cursor code, const struct call_frame *function)
 {
@@ -38,6 +48,8 @@ static size_t compare_function(csh capstone, struct cursor code, const struct ca
         assert_int_equal(ours.flow, flow_of(capstone, known));
         if (ours.flow == FLOW_CALL || ours.flow == FLOW_JUMP)
             assert_int_equal(ours.target, known->detail->x86.operands[0].imm);
+        if (ours.is_trivial)
+            check_trivial(known);
         compared++;
     }
     assert_int_equal(address, function->start + function->size);

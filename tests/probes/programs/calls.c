@@ -54,6 +54,13 @@ __asm__(".text\n.type count_down, @function\ncount_down: .cfi_startproc\n"
         "dec %rdi; jg count_down; ret; .cfi_endproc\n"
         ".size count_down, . - count_down");
 
+// The kernel would single-step the first two instructions of each, but not the third.
+__asm__(
+    ".text\n.type pushes_later, @function\npushes_later: mov %edi, %eax; add $1, %eax; push %rbx; pop %rbx\n"
+    "ret; .size pushes_later, . - pushes_later\n"
+    ".type loops_later, @function\nloops_later: mov %edi, %eax; 1: sub $1, %eax; jg 1b\n"
+    "ret; .size loops_later, . - loops_later");
+
 // It jumps over two bytes of data, which look like the start of an instruction.
 void holds_data(void);
 __asm__(".text\n.type holds_data, @function\nholds_data: jmp 1f; .byte 0x66, 0xb8; 1: nop; nop; ret\n"

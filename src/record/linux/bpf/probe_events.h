@@ -7,6 +7,7 @@
 
 enum {
     PROBED_FUNCTIONS_MAX = 500,
+    SITE_OF_STUB = 0x7fffffff, // for a return by a shortcut
     USDT_ARGUMENTS_MAX = 12,
     USDT_TEXT_SIZE = 128,
 };

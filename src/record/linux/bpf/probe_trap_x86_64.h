@@ -5,6 +5,7 @@
 
 #include "record/linux/bpf/maps.h"
 #include "record/linux/bpf/registers_x86_64.h"
+#include "record/linux/bpf/return_stub_x86_64.h"
 
 enum {
     NESTED_RETURNS_MAX = 8,
@@ -95,6 +96,14 @@ __noinline int probe_trap_undo(struct unwind_registers *registers)
     return 0;
 }
 
+// In making a push for the thread, the kernel moves the stack pointer before the address.
+static __always_inline void probe_push_undo(const struct task_struct *task,
+                                            struct unwind_registers *registers)
+{
+    if (probe_hit_find(task, registers->pc) == registers_stack_pointer(registers) + UNWIND_WORD)
+        registers->value[UNWIND_RSP] += UNWIND_WORD;
+}
+
 // NULL unless the task has met a probe.
 static __always_inline struct uprobe_task *probed_task(struct task_struct *current)
 {
@@ -111,13 +120,33 @@ static __always_inline void leave_probe_copy(struct uprobe_task *probed, struct 
         registers->pc = probed->vaddr + progress;
 }
 
+// A thread in a shortcut has only the return left to make, and no unwind rule says so.
+__noinline int shortcut_finish(struct unwind_registers *registers)
+{
+    if (!registers)
+        return 0;
+    uint64_t address = registers->pc, mark = 0;
+    struct near_jump jump = {0};
+    if ((address + sizeof jump) % PADDING_ALIGNMENT == 0)
+        bpf_probe_read_user(&jump, sizeof jump, (void *)address);
+    if (jump.opcode == OPCODE_NEAR_JUMP)
+        address += sizeof jump + jump.distance;
+    if (address % STUB_PAGE_SIZE < STUB_PAGE_SIZE - STUB_SIZE)
+        return 0;
+    bpf_probe_read_user(&mark, sizeof mark, (void *)((address | (STUB_PAGE_SIZE - 1)) + 1 - sizeof mark));
+    if (mark != STUB_MARK)
+        return 0;
+    bpf_probe_read_user(&registers->pc, sizeof registers->pc, (void *)registers_stack_pointer(registers));
+    registers->value[UNWIND_RSP] += UNWIND_WORD;
+    registers->pc_is_return = 1;
+    return 0;
+}
+
 // What a return probe puts in place of a return address.
 static __always_inline uint64_t probe_trampoline(struct task_struct *task)
 {
     struct mm_struct___uprobes *mm = (void *)task->mm;
-    return bpf_core_field_exists(mm->uprobes_state.xol_area)
-               ? BPF_CORE_READ(mm, uprobes_state.xol_area, vaddr)
-               : 0;
+    return bpf_core_field_exists(mm->uprobes_state.xol_area) ? mm->uprobes_state.xol_area->vaddr : 0;
 }
 
 // Moves registers that are in the trampoline to where it leads. Returns whether that is known.

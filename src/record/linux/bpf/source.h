@@ -51,6 +51,8 @@ static __always_inline struct capture *capture_acquire(void)
         if (capture && __sync_lock_test_and_set(&capture->busy, 1) == 0) {
             capture->slot = key;
             capture->is_in_user_code = false;
+            for (int window = 0; window < STACK_WINDOWS; window++)
+                capture->memory.address[window] = NO_STACK_WINDOW;
             OPAQUE(capture);
             return capture;
         }

@@ -17,7 +17,7 @@ struct {
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_enter, struct pt_regs *saved, long number)
 {
-    if (!call_is_wanted(saved))
+    if (!call_is_wanted(saved) || number == STUB_SYSCALL) // which only probes make
         return 0;
     if (number == __NR_exit || number == __NR_exit_group) {
         struct syscall_event event = {.duration = -1, .number = number};

@@ -238,7 +238,7 @@ __noinline int user_stack_begin(struct capture *capture)
     if (!capture || !settings || (task->flags & (PF_KTHREAD | PF_IO_WORKER)))
         return WALK_NOTHING;
     capture->mm = (uint64_t)task->mm;
-    if (!capture->mm || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+    if (!capture->mm || BPF_CORE_READ_BITFIELD(task, in_execve))
         return WALK_NOTHING;
     const struct pt_regs *saved = (struct pt_regs *)bpf_task_pt_regs(task);
     bool supported = registers_load(&capture->walk.registers, saved);
@@ -249,14 +249,14 @@ __noinline int user_stack_begin(struct capture *capture)
     struct uprobe_task *probed = probed_task(task);
     capture->trampoline = 0;
     if (probed) {
+        probe_push_undo(task, &capture->walk.registers);
         leave_probe_copy(probed, &capture->walk.registers);
+        shortcut_finish(&capture->walk.registers);
         capture->trampoline = probe_trampoline(task);
     }
     capture->address_space = address_space_version(capture, task, settings);
     capture->walk.start_stack = task->mm->start_stack;
     capture->walk.file.inode = 0;
-    for (int window = 0; window < STACK_WINDOWS; window++)
-        capture->memory.address[window] = NO_STACK_WINDOW;
     trail_begin(capture);
     return supported ? WALK_ALL : WALK_FIRST_FRAME;
 }

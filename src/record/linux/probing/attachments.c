@@ -17,11 +17,16 @@ struct batch_request {
     uint32_t count, probe_flags, pid, padding;
 };
 
+bool kernel_is_at_least(const char *release)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, release) >= 0;
+}
+
 // Batches came in 6.6, but until 6.10 one for a process saw only its first thread.
 static bool kernel_takes_batches(void)
 {
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
+    return kernel_is_at_least("6.10");
 }
 
 void attachments_prepare(struct bpf_program *program)

@@ -17,6 +17,9 @@ struct uprobe_batch {
     size_t count;
 };
 
+// For changes in uprobes that cannot be tried out.
+bool kernel_is_at_least(const char *release);
+
 // Call it before the program is loaded.
 void attachments_prepare(struct bpf_program *program);
 bool attachments_add(struct attachments *attachments, const struct bpf_program *program,

@@ -19,7 +19,7 @@ static void free_binary(struct binary *binary)
     free(binary);
 }
 
-static bool is_file(const struct binary *binary, int fd)
+bool binary_is_file(const struct binary *binary, int fd)
 {
     struct stat status;
     return fstat(fd, &status) == 0 && status.st_dev == binary->device && status.st_ino == binary->inode;
@@ -64,7 +64,7 @@ struct binary *binaries_open(struct binaries *binaries, struct source *source, c
     struct binary *binary = xcalloc(1, sizeof *binary);
     *binary = (struct binary){file, .index = binaries->all.count};
     ARRAY_EACH (known, &binaries->all) {
-        if (is_file(*known, file.fd)) {
+        if (binary_is_file(*known, file.fd)) {
             free_binary(binary);
             return *known;
         }
@@ -106,7 +106,7 @@ static bool has_users_outside(const struct binary *binary, const struct tasks *t
 static bool maps(const struct recorded_process *process, const struct binary *binary)
 {
     ARRAY_EACH (mapping, &process->mappings)
-        if (mapping->file && is_file(binary, mapping->file->fd))
+        if (mapping->file && binary_is_file(binary, mapping->file->fd))
             return true;
     return false;
 }
@@ -172,7 +172,7 @@ void binaries_task_changed(struct binaries *binaries, struct source *source, con
         if (binary->is_everywhere && binary->was_mapped)
             continue;
         const struct code_file *file = change->kind == TASK_MAPPED ? change->mapping->file : NULL;
-        if ((file && is_file(binary, file->fd)) ||
+        if ((file && binary_is_file(binary, file->fd)) ||
             (change->kind == TASK_STARTED && maps(change->process, binary)))
             note_use(binaries, source, binary, change->process);
     }

@@ -18,6 +18,8 @@ struct binary {
     struct map processes; // the identities of those that have probes of their own
 };
 
+bool binary_is_file(const struct binary *binary, int fd);
+
 // `pid` may be UPROBE_EVERY_PROCESS.
 typedef bool binary_attacher(struct source *source, const struct binary *binary, int pid,
                              struct attachments *out, struct error *err);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "record/linux/bpf/probe_events.h"
 #include "record/linux/probing/functions.h"
+#include "record/linux/probing/shortcuts.h"
 #include "symbols/go_table.h"
 
 enum {
@@ -44,8 +45,15 @@ static void list_places(struct probe_plan *plan, const struct binary *binary, si
     struct planned_binary *planned = &plan->by_binary.items[binary->index];
     struct go_table go;
     go_table_open(elf_symbols_image(binary->file.symbols), &go);
+    // Go's signal handler walks the stack from wherever it interrupts, by tables of its own.
+    planned->takes_shortcuts = go.function_count == 0 && shortcuts_suit(&binary->code);
+    if (planned->takes_shortcuts) {
+        array_push(&planned->file_offsets, SHORTCUT_SWITCH_OFFSET);
+        array_push(&planned->cookies, 0); // it never runs
+    }
     for (size_t i = first_site; i < plan->sites.count; i++) {
-        const struct site *site = &plan->sites.items[i];
+        struct site *site = &plan->sites.items[i];
+        site->binary = (uint16_t)binary->index;
         union probe_cookie cookie = {.site = (uint32_t)i,
                                      .function = site->function,
                                      .is_entry = site->is_entry,

@@ -10,6 +10,7 @@ struct planned_binary {
     const struct binary *binary;
     struct function_table chosen;
     u64_array file_offsets, cookies; // of its sites
+    bool takes_shortcuts;
 };
 
 struct probe_plan {

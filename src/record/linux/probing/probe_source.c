@@ -5,6 +5,7 @@
 #include "record/linux/probe.skel.h"
 #include "record/linux/probing/open_calls.h"
 #include "record/linux/probing/plan.h"
+#include "record/linux/probing/shortcuts.h"
 #include "record/linux/probing/trap_cost.h"
 #include "record/linux/sources/stack_cache.h"
 #include "symbols/instruction_x86_64.h"
@@ -25,6 +26,12 @@ enum {
     PROBED_SLOTS
 };
 
+enum {
+    RETURNS_BEFORE_SHORTCUT = 200 // fewer cost too little to change a process for
+};
+
+static const struct site stub_site = {.action = SITE_RETURNS, .condition = CONDITION_ALWAYS};
+
 static const struct column_schema added_columns[] = {
     {"probe_ms", COLUMN_DURATION, NULL, "What the call's own probes cost its thread"},
     {"ended", COLUMN_STRING, NULL,
@@ -42,12 +49,17 @@ struct probed_function {
     uint64_t lost_calls; // that have been reported
 };
 
+struct probed_process {
+    struct open_calls calls;
+    struct map stepped_returns; // site -> how many
+};
+
 struct probe_state {
     struct probe_bpf *bpf;
     struct probe_plan plan;
     struct trap_cost trap_cost;
     struct stack_cache stacks;
-    struct map processes; // pid -> struct open_calls *
+    struct map processes; // pid -> struct probed_process *
     struct table *table;
     struct probed_function functions[PROBED_FUNCTIONS_MAX];
     string_id endings[CALL_ENDINGS];
@@ -83,8 +95,13 @@ static bool prepare(struct source *source, struct error *err)
     if (!state->bpf)
         return error_set(err, "%s", strerror(errno));
     attachments_prepare(state->bpf->progs.on_site);
+    bool takes_shortcuts = false;
+    ARRAY_EACH (planned, &state->plan.by_binary)
+        takes_shortcuts |= planned->takes_shortcuts;
+    bpf_program__set_autoload(state->bpf->progs.on_stub, takes_shortcuts);
     return source_load_bpf(source, state->bpf->skeleton, err) &&
-           trap_cost_measure(state->bpf->progs.on_site, &state->trap_cost, err);
+           source_attach_bpf(source, state->bpf->skeleton, err) &&
+           trap_cost_measure(state->bpf->progs.on_site, takes_shortcuts, &state->trap_cost, err);
 }
 
 static bool attach(struct source *source, const struct binary *binary, int pid, struct attachments *out,
@@ -147,32 +164,41 @@ static void keep_open_row(void *context, struct call *call)
         table_open_row(state->table, call->row_key, row, PROBED_SLOTS);
 }
 
-static struct open_calls *calls_in(uint64_t map_value)
+static struct probed_process *process_in(uint64_t map_value)
 {
-    return (struct open_calls *)(uintptr_t)map_value;
+    return (struct probed_process *)(uintptr_t)map_value;
 }
 
-static struct open_calls *calls_of(struct probe_state *state, uint32_t pid)
+static struct probed_process *process_of(struct probe_state *state, uint32_t pid)
 {
     uint64_t *slot = map_slot(&state->processes, pid);
     if (!*slot) {
-        *slot = (uintptr_t)xmalloc(sizeof(struct open_calls));
-        *calls_in(*slot) = (struct open_calls){add_row, state};
+        *slot = (uintptr_t)xmalloc(sizeof(struct probed_process));
+        *process_in(*slot) = (struct probed_process){{add_row, state}};
     }
-    return calls_in(*slot);
+    return process_in(*slot);
+}
+
+static void end_process(struct probed_process *process, int64_t time, enum call_ending ending)
+{
+    open_calls_end(&process->calls, time, ending);
+    map_free(&process->stepped_returns);
+    free(process);
 }
 
 static void each_open_call(struct probe_state *state, call_visitor *visit, void *context)
 {
     struct map_entry entry;
     for (size_t at = 0; map_next(&state->processes, &at, &entry);)
-        open_calls_each(calls_in(entry.value), visit, context);
+        open_calls_each(&process_in(entry.value)->calls, visit, context);
 }
 
 static int64_t cost_of(const struct probe_state *state, const struct site *site)
 {
     struct probe_timing timing = state->bpf->bss->timings[site->is_entry];
-    int64_t trap = site->is_emulated ? state->trap_cost.emulated : state->trap_cost.stepped;
+    int64_t trap = site == &stub_site  ? state->trap_cost.by_stub
+                   : site->is_emulated ? state->trap_cost.emulated
+                                       : state->trap_cost.stepped;
     return trap + (int64_t)(timing.ns / MAX(timing.runs, 1));
 }
 
@@ -189,11 +215,24 @@ static void take_stack(struct source *source, const struct cached_event *event, 
     hit->stack_is_whole = event->stack_key != 0 && event->header.stack_end == UNWIND_WHOLE && hit->stack != 0;
 }
 
+// A shortcut tells only that something returns, so it cannot serve a site that does more.
+static void consider_shortcut(struct probe_state *state, struct probed_process *process,
+                              const struct probe_event *event)
+{
+    const struct site *site = &state->plan.sites.items[event->site];
+    const struct planned_binary *planned = &state->plan.by_binary.items[site->binary];
+    if (site->action == SITE_RETURNS && !site->is_after_call && planned->takes_shortcuts &&
+        ++*map_slot(&process->stepped_returns, event->site) == RETURNS_BEFORE_SHORTCUT)
+        shortcut_write(planned->binary, site->file_offset, event->cached.header.pid);
+}
+
 static void handle(struct source *source, const struct event_header *header)
 {
     struct probe_state *state = source->state;
     const struct probe_event *event = (const struct probe_event *)header;
-    const struct site *site = &state->plan.sites.items[event->site];
+    const struct site *site =
+        event->site == SITE_OF_STUB ? &stub_site : &state->plan.sites.items[event->site];
+    struct probed_process *process = process_of(state, header->pid);
     struct hit hit = {
         .site = site,
         .strand = event->goroutine ? event->goroutine : header->tid,
@@ -209,23 +248,24 @@ static void handle(struct source *source, const struct event_header *header)
     };
     if (site->is_entry)
         take_stack(source, &event->cached, &hit);
-    open_calls_hit(calls_of(state, header->pid), &hit);
+    else if (site != &stub_site && !state->plan.binaries.has_stopped)
+        consider_shortcut(state, process, event);
+    open_calls_hit(&process->calls, &hit);
 }
 
 static void task_changed(struct source *source, const struct task_change *change)
 {
     struct probe_state *state = source->state;
     binaries_task_changed(&state->plan.binaries, source, change);
-    struct open_calls *calls = calls_in(map_get(&state->processes, change->process->pid));
-    if (!calls || (change->kind != TASK_EXITED && change->kind != TASK_EXECUTED))
+    struct probed_process *process = process_in(map_get(&state->processes, change->process->pid));
+    if (!process || (change->kind != TASK_EXITED && change->kind != TASK_EXECUTED))
         return;
     if (change->thread) {
-        open_calls_end_strand(calls, change->thread->tid, change->time);
+        open_calls_end_strand(&process->calls, change->thread->tid, change->time);
         return;
     }
-    open_calls_end(calls, change->time, CALL_EXITED);
+    end_process(process, change->time, CALL_EXITED);
     map_remove(&state->processes, change->process->pid);
-    free(calls);
 }
 
 static void count_losses(struct source *source)
@@ -288,16 +328,26 @@ static void stop(struct source *source)
 static void end_all_calls(struct probe_state *state, int64_t end)
 {
     struct map_entry entry;
-    for (size_t at = 0; map_next(&state->processes, &at, &entry);) {
-        open_calls_end(calls_in(entry.value), end, CALL_RUNNING);
-        free(calls_in(entry.value));
-    }
+    for (size_t at = 0; map_next(&state->processes, &at, &entry);)
+        end_process(process_in(entry.value), end, CALL_RUNNING);
     map_free(&state->processes);
+}
+
+// Children inherit them, and another recording may have left some, so every process is looked at.
+static void remove_shortcuts(struct source *source, const struct planned_binary *planned)
+{
+    const struct recorded_process *process;
+    for (size_t at = 0; (process = tasks_next_process(source_tasks(source), &at));)
+        if (process->is_target && !process->has_exited)
+            shortcuts_remove(planned->binary, &planned->file_offsets, process->pid);
 }
 
 static void finish(struct source *source, int64_t end)
 {
     struct probe_state *state = source->state;
+    ARRAY_EACH (planned, &state->plan.by_binary)
+        if (planned->takes_shortcuts)
+            remove_shortcuts(source, planned);
     end_all_calls(state, end);
     count_losses(source);
     binaries_finish(&state->plan.binaries, source);

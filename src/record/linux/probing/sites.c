@@ -1,19 +1,13 @@
 #include "record/linux/probing/sites.h"
 
 #include "base/text.h"
-#include "symbols/instruction_x86_64.h"
+#include "record/linux/probing/piece.h"
 #include "symbols/plt_x86_64.h"
 
 enum {
-    PIECES_MAX = 32,          // followed from one function; jumps to more count as leaving
-    AFTER_CALLS_MAX = 64,     // for one function
-    PIECE_SIZE_MAX = 1 << 22, // bytes
-};
-
-// A function, or a part of one that the compiler has moved away.
-struct piece {
-    uint64_t start, size;
-    ARRAY(struct instruction) code;
+    PIECES_MAX = 32,      // followed from one function; jumps to more count as leaving
+    SKIPPED_MAX = 8,      // instructions before an entry's probe
+    AFTER_CALLS_MAX = 64, // for one function
 };
 
 struct planner {
@@ -32,51 +26,12 @@ struct walk {
     bool may_leave;
 };
 
-static bool piece_holds(const struct piece *piece, uint64_t address)
-{
-    return address - piece->start < piece->size;
-}
-
-// A breakpoint inside an instruction or in data would corrupt the program. So the code must decode to its
-// very end, and each jump within it must land on an instruction, or just past a prefix as glibc's do.
-static bool jumps_are_sound(const struct piece *piece)
-{
-    bool *is_start = xcalloc(piece->size + 1, sizeof *is_start);
-    ARRAY_EACH (instruction, &piece->code) {
-        is_start[instruction->address - piece->start] = true;
-        is_start[instruction->address - piece->start + 1] |= instruction->takes_no_probe;
-    }
-    bool is_sound = true;
-    ARRAY_EACH (instruction, &piece->code)
-        if (instruction->flow == FLOW_JUMP && piece_holds(piece, instruction->target))
-            is_sound &= is_start[instruction->target - piece->start];
-    free(is_start);
-    return is_sound;
-}
-
-static bool piece_decode(const struct planner *planner, uint64_t start, uint64_t size, struct piece *out)
-{
-    *out = (struct piece){start, size};
-    struct cursor code = elf_image_bytes_at(planner->image, start);
-    bool ok = size > 0 && size <= PIECE_SIZE_MAX;
-    uint64_t done = 0;
-    struct instruction instruction;
-    while (ok && done < size && (ok = instruction_decode(&code, start + done, &instruction))) {
-        array_push(&out->code, instruction);
-        done += instruction.size;
-    }
-    ok = ok && done == size && jumps_are_sound(out);
-    if (!ok)
-        array_free(&out->code);
-    return ok;
-}
-
 static bool piece_decode_around(struct planner *planner, uint64_t address, struct piece *out)
 {
     uint64_t start, size;
     return !plt_target(planner->image, &planner->names, address) &&
            elf_symbols_function_extent(planner->symbols, address, &start, &size) &&
-           piece_decode(planner, start, size, out);
+           piece_decode(planner->image, start, size, out);
 }
 
 // Valid until the next one is made.
@@ -103,19 +58,25 @@ static void add_action(struct planner *planner, const struct instruction *instru
         site->action = action;
 }
 
-// Many functions begin by comparing and branching, and the branch is much cheaper to probe.
+// Many functions reach a push or a branch within a few trivial instructions, and it is much cheaper to probe.
 static const struct instruction *first_to_probe(const struct piece *piece)
 {
     const struct instruction *first = piece->code.items, *last = array_last(&piece->code);
     while (first < last && first->takes_no_probe && first->flow == FLOW_NEXT)
         first++;
-    return first < last && first->only_compares && first[1].is_emulated ? first + 1 : first;
+    const struct instruction *cheaper = first;
+    while (cheaper < last && cheaper - first < SKIPPED_MAX && cheaper->is_trivial)
+        cheaper++;
+    ARRAY_EACH (instruction, &piece->code)
+        if (instruction->target > first->address && instruction->target <= cheaper->address)
+            return first; // a loop would stop there on every turn
+    return cheaper->is_emulated && !cheaper->takes_no_probe ? cheaper : first;
 }
 
 static bool add_entry(struct planner *planner, const struct function_symbol *function, size_t number)
 {
     struct piece piece;
-    if (!piece_decode(planner, function->start, function->size, &piece))
+    if (!piece_decode(planner->image, function->start, function->size, &piece))
         return false;
     const struct instruction *first = first_to_probe(&piece);
     bool ok = !first->takes_no_probe;
@@ -196,7 +157,7 @@ static void add_exits(struct planner *planner, const struct function_symbol *fun
 {
     struct walk walk = {0};
     array_resize(&walk.pieces, 1);
-    (void)piece_decode(planner, function->start, function->size, walk.pieces.items);
+    (void)piece_decode(planner->image, function->start, function->size, walk.pieces.items);
     for (size_t i = 0; i < walk.pieces.count; i++) {
         struct piece piece = walk.pieces.items[i]; // the array grows meanwhile
         ARRAY_EACH (instruction, &piece.code) {

@@ -24,6 +24,7 @@ struct site {
     bool is_entry;
     bool is_after_call; // of a function that may leave: the tail call comes back here
     bool is_emulated;
+    uint16_t binary; // its index
 };
 typedef ARRAY(struct site) site_array;
 

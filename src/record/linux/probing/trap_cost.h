@@ -7,9 +7,11 @@
 // In nanoseconds, by how the kernel then runs the instruction.
 struct trap_cost {
     int64_t emulated, stepped;
+    int64_t by_stub; // a return by a shortcut, which is no trap
 };
 
 // `program` must ignore the recorder.
-bool trap_cost_measure(const struct bpf_program *program, struct trap_cost *out, struct error *err);
+bool trap_cost_measure(const struct bpf_program *program, bool has_stubs, struct trap_cost *out,
+                       struct error *err);
 
 #endif

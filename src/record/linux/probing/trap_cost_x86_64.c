@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "record/linux/bpf/return_stub_x86_64.h"
 #include "record/linux/procfs.h"
 
 enum {
@@ -46,6 +47,11 @@ static int64_t median_call_time(void (*function)(void))
     return times[ROUNDS / 2] / CALLS_IN_ROUND;
 }
 
+static void make_stubs_call(void)
+{
+    syscall(STUB_SYSCALL);
+}
+
 static void find_load_bias(void *bias, const struct mapping_report *report)
 {
     uintptr_t address = (uintptr_t)begins_with_push;
@@ -53,7 +59,8 @@ static void find_load_bias(void *bias, const struct mapping_report *report)
         *(uint64_t *)bias = report->start - report->file_offset;
 }
 
-bool trap_cost_measure(const struct bpf_program *program, struct trap_cost *out, struct error *err)
+bool trap_cost_measure(const struct bpf_program *program, bool has_stubs, struct trap_cost *out,
+                       struct error *err)
 {
     char path[] = "/proc/self/exe";
     struct code_file self = {.path = path, .fd = open(path, O_RDONLY | O_CLOEXEC)};
@@ -66,7 +73,8 @@ bool trap_cost_measure(const struct bpf_program *program, struct trap_cost *out,
     struct attachments attachments = {0};
     struct uprobe_batch batch = {&self, getpid(), offsets, cookies, COUNT_OF(offsets)};
     bool ok = attachments_add(&attachments, program, batch, err);
-    *out = (struct trap_cost){median_call_time(begins_with_push), median_call_time(begins_with_return)};
+    *out = (struct trap_cost){median_call_time(begins_with_push), median_call_time(begins_with_return),
+                              has_stubs ? median_call_time(make_stubs_call) : 0};
     attachments_detach(&attachments);
     close(self.fd);
     return ok;
