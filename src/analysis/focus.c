@@ -30,10 +30,19 @@ static bool is_function_end(const char *rest)
     return !rest[0] || rest[0] == '(' || strcmp(rest, ">>") == 0;
 }
 
+// A script's function may have needed more of them in the report that the name was taken from.
+static bool has_spare_folders(const char *typed, const char *name)
+{
+    return strchr(name, '!') && strlen(typed) > strlen(name) && text_ends_with(typed, name) &&
+           typed[strlen(typed) - strlen(name) - 1] == '/';
+}
+
 static enum closeness compare_with(const char *name, const char *typed)
 {
     if (strcmp(name, typed) == 0)
         return EXACT;
+    if (has_spare_folders(typed, name))
+        return FUNCTION;
     if (!text_find_nocase(name, typed))
         return NO_MATCH;
     const char *start = part_meant(name, typed);

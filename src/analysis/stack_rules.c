@@ -2,6 +2,7 @@
 
 #include "analysis/preset.h"
 #include "base/text.h"
+#include "trace/scripts.h"
 
 #define WHITE_SPACE " \t\r\n"
 
@@ -161,9 +162,10 @@ static uint32_t first_match(const pattern_list *patterns, const char *name)
     return 0;
 }
 
-struct verdict stack_rules_judge(struct stack_rules *rules, const char *full_name, bool is_app)
+struct verdict stack_rules_judge(struct stack_rules *rules, const char *full_name, uint32_t folders,
+                                 bool is_app)
 {
-    const char *short_name = short_name_of(full_name);
+    const char *short_name = name_with_folders(full_name, short_name_of(full_name), folders);
     bool is_entry = find_group(rules, full_name, is_app);
     if (!rules->group.size && text_ends_with(full_name, "!?"))
         buffer_puts(&rules->group, short_name);

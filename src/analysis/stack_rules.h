@@ -39,7 +39,9 @@ struct verdict {
 bool stack_rules_compile(struct stack_rules *rules, const struct stack_settings *settings, struct error *err);
 void stack_rules_free(struct stack_rules *rules);
 
-struct verdict stack_rules_judge(struct stack_rules *rules, const char *full_name, bool is_app);
+// The name that it gives shows that many of the frame's folders.
+struct verdict stack_rules_judge(struct stack_rules *rules, const char *full_name, uint32_t folders,
+                                 bool is_app);
 // False if a pattern was given up, so that the verdicts are wrong.
 bool stack_rules_check(const struct stack_rules *rules, struct error *err);
 

@@ -29,6 +29,7 @@ struct stack_settings {
     text_array groups, folds, includes, excludes;
     text_array presets;
     double fold_percent;
+    bool omits_folders; // even those that tell scripts apart, so that names match those of other views
 };
 
 #endif

@@ -17,6 +17,7 @@ static void free_building_state(struct stack_shape *shape)
 {
     stack_rules_free(&shape->rules);
     map_free(&shape->leaf_places);
+    array_free(&shape->scripts);
     id_index_free(&shape->heads.index);
     id_index_free(&shape->bodies.index);
     shape->settings = NULL;
@@ -68,6 +69,7 @@ bool stack_shape_finish(struct stack_shape *shape, struct error *err)
     bool ok = census_finish(&shape->census, shape->settings, err);
     if (!shape->leaves.count)
         census_explain(&shape->census, shape->settings, &shape->rules);
+    script_names_shorten(shape);
     free_building_state(shape);
     return ok;
 }

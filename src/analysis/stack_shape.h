@@ -5,6 +5,7 @@
 #define CULPRIT_ANALYSIS_STACK_SHAPE_H
 
 #include "analysis/path_pool.h"
+#include "analysis/script_names.h"
 #include "analysis/stack_census.h"
 #include "analysis/stack_rules.h"
 #include "analysis/stack_samples.h"
@@ -46,6 +47,7 @@ struct stack_shape {
     ARRAY(bool) name_is_in_body;
     struct string_pool name_texts; // an id here is the name's index
     struct string_pool other_texts;
+    script_names scripts; // until it is finished
     struct path_pool heads, bodies;
 
     ARRAY(struct leaf) leaves;        // those of one body tend to be neighbours

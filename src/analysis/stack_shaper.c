@@ -8,6 +8,7 @@
 #include "analysis/owner_filter.h"
 #include "base/units.h"
 #include "trace/owners.h"
+#include "trace/scripts.h"
 
 // Over all distinct stacks. A few very deep stacks that share their frames could otherwise fill any memory.
 #define MAX_FRAME_TOTAL INT64_C(1000000000)
@@ -71,10 +72,19 @@ static uint32_t identity_of(struct shaper *shaper, const char *full_name, const 
 
 static struct label judge(struct shaper *shaper, const char *full_name, struct stack_name name)
 {
-    struct verdict verdict = stack_rules_judge(&shaper->shape->rules, full_name, name.kind == NAME_APP);
-    name.text = verdict.display_name[0] ? verdict.display_name : UNKNOWN_NAME;
+    struct stack_shape *shape = shaper->shape;
+    const struct frame *frame = trace_frame(shaper->trace, name.frame);
+    uint32_t folders = shape->settings->omits_folders ? 0 : frame->folders;
+    struct verdict verdict = stack_rules_judge(&shape->rules, full_name, folders, name.kind == NAME_APP);
+    bool is_script = !verdict.group && module_is_script(shaper->trace, frame->module);
+    name.text = is_script ? full_name : verdict.display_name[0] ? verdict.display_name : UNKNOWN_NAME;
+    uint32_t id = stack_shape_add_name(shape, name);
+    if (is_script) {
+        size_t folder_size = (size_t)(trace_frame_bare_name(shaper->trace, name.frame) - full_name);
+        array_push(&shape->scripts, (struct script_name){id, (uint32_t)folder_size, folders});
+    }
     return (struct label){
-        .name = stack_shape_add_name(shaper->shape, name),
+        .name = id,
         .identity = identity_of(shaper, full_name, verdict.group),
         .includes = verdict.includes,
         .excluded_by = verdict.excluded_by,

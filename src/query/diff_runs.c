@@ -11,6 +11,7 @@ bool run_reader_open(struct run_reader *reader, struct query *query, const struc
 {
     *reader = (struct run_reader){query, result, .needs_samples = true};
     bool ok = stack_options_settings(options, &reader->settings, err);
+    reader->settings.omits_folders = true;
     reader->settings.presets = (text_array){0};
     ARRAY_EACH (preset, &options->settings.presets)
         array_push(&reader->settings.presets, *preset);

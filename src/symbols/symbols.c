@@ -2,6 +2,7 @@
 
 #include "symbols/naming.h"
 #include "symbols/sorted.h"
+#include "trace/scripts.h"
 
 const struct option symbol_options[] = {
     {"symbols", OPTION_LIST, offsetof(struct symbol_settings, paths), "PATH",
@@ -87,5 +88,6 @@ size_t symbols_apply(struct trace *trace, const struct symbol_settings *settings
     for (size_t i = 0; i < module_count; i++)
         array_free(&needs[i].locations);
     free(needs);
+    scripts_tell_apart(trace);
     return trace->stacks.naming_order.count - named_before;
 }

@@ -1,6 +1,7 @@
 #include "trace/stacks.h"
 
 #include "base/text.h"
+#include "trace/scripts.h"
 #include "trace/trace.h"
 
 void stack_store_init(struct stack_store *store)
@@ -234,6 +235,13 @@ const struct source_line *trace_leaf_line(const struct trace *trace, stack_id st
 }
 
 const char *trace_frame_name(const struct trace *trace, frame_id frame)
+{
+    const struct frame *named = trace_frame(trace, frame);
+    return name_with_folders(trace_text(trace, named->full_name), trace_frame_bare_name(trace, frame),
+                             named->folders);
+}
+
+const char *trace_frame_bare_name(const struct trace *trace, frame_id frame)
 {
     const struct frame *named = trace_frame(trace, frame);
     const char *path = trace_text(trace, trace_module(trace, named->module)->path);

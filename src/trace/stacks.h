@@ -43,6 +43,7 @@ struct frame {
     module_id module; // 0 for text with no "!"
     string_id function;
     string_id full_name; // "folder/module!function", which patterns see
+    uint32_t folders;    // how many of those its name shows; see scripts.h
 };
 
 struct source_line {
@@ -105,8 +106,10 @@ void trace_name_location(struct trace *trace, location_id location, uint64_t add
 
 // The innermost line of a stack, inlined functions included.
 const struct source_line *trace_leaf_line(const struct trace *trace, stack_id stack);
-// "module!function", with no folder.
+// "module!function", with no folder unless that tells it from a function of another script.
 const char *trace_frame_name(const struct trace *trace, frame_id frame);
+// The same, never with a folder.
+const char *trace_frame_bare_name(const struct trace *trace, frame_id frame);
 // Appends the stack's frames, inlined ones included, outermost first.
 void trace_stack_frames(const struct trace *trace, stack_id stack, u32_array *out);
 // Quicker over many stacks. `only_frames` has an entry for each location, and starts zeroed.

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "trace/scan.h"
+#include "trace/scripts.h"
 #include "trace/table_private.h"
 
 struct trace *trace_create(void)
@@ -51,6 +52,7 @@ void trace_finish(struct trace *trace)
         table_seal(*table);
     }
     entity_tables_build(trace);
+    scripts_tell_apart(trace);
 }
 
 string_id trace_intern(struct trace *trace, const char *text)

@@ -296,3 +296,14 @@ def test_dotnet_methods_keep_their_names_after_another_recording_ends(culprit, d
             program.communicate(b"go\n")
     assert Stacks(culprit).under(DOTNET_CHAIN[-1]) > 0
     assert not dump.exists()
+
+
+def test_python_packages_keep_their_functions_of_one_name_apart(culprit):
+    files = [f"{package}/{name}.py" for package in ("cart", "search") for name in ("utils", "models/__init__")]
+    for file in files:
+        (culprit.folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (culprit.folder / file).write_text("def work():\n    for i in range(3_000_000):\n        pass\n")
+    culprit("record", "--", "/usr/bin/python3", "-c", "import cart.utils as a, cart.models as b, search.utils as c, "
+            "search.models as d\nfor module in (a, b, c, d) * 3: module.work()")
+    assert {row["name"] for row in culprit.rows("top") if row["name"].endswith("!work")} == {
+        "cart/utils.py!work", "search/utils.py!work", "cart/models/models!work", "search/models/models!work"}

@@ -222,3 +222,28 @@ def test_a_pprof_profile_of_the_cpu_is_cpu_time(culprit, two_processes):
 def test_a_heading_does_not_call_totals_samples(culprit):
     (culprit.folder / "in").write_text("main;f 100\nmain;g 900\n")
     assert culprit("top", "in").stdout.splitlines()[0].endswith("1,000 weight (2 rows)")
+
+
+def test_scripts_of_one_name_get_the_folders_that_tell_them_apart(culprit, write_costs):
+    trace = write_costs("in", {
+        "/s/cart/utils.py!parse@1": 1, "/s/search/utils.py!parse@2": 2, "/s/cart/utils.py!total": 3,
+        "/s/a/lib/index.js!run": 4, "/s/b/lib/index.js!run": 5, "main.py!go": 6, "/s/main.py!go": 7,
+        "/host/libc.so.6!memcpy": 4, "/guest/libc.so.6!memcpy": 4})
+    expected = {"cart/utils.py!parse": 1, "search/utils.py!parse": 2, "utils.py!total": 3, "a/lib/index.js!run": 4,
+                "b/lib/index.js!run": 5, "main.py!go": 6, "s/main.py!go": 7, "libc.so.6!memcpy": 8}
+    assert costs(culprit, trace) == expected
+    assert {row["stack"]: row["n"] for row in culprit.sql(trace, "select stack, count(*) n from cpu group by 1")} == \
+        expected
+    assert culprit.json("source", trace, "--focus", "search/utils.py!parse")["inc"] == 2
+    assert culprit.json("source", trace, "--focus", "/s/cart/utils.py!parse")["inc"] == 1
+    assert "cart/utils.py!parse" in culprit.error("callers", trace, "--focus", "utils.py!parse")
+
+
+def test_a_script_has_one_name_over_files_of_which_only_one_has_its_namesake(culprit, write_costs):
+    alone = write_costs("alone", {"/v1/app.py!main;/v1/cart/utils.py!parse": 1})
+    both = write_costs("both", {"/v2/app.py!main;/v2/cart/utils.py!parse": 2, "/v2/search/utils.py!parse": 4})
+    for files in ((alone, both), (both, alone)):
+        assert costs(culprit, *files) == {"cart/utils.py!parse": 3, "search/utils.py!parse": 4}
+        assert costs(culprit, *files, field="inc")["app.py!main"] == 3
+    assert costs(culprit, both, "--baseline", alone) == {"cart/utils.py!parse": 1, "search/utils.py!parse": 4}
+    assert {row["name"] for row in culprit.rows("diff", alone, both)} <= {"app.py!main", "utils.py!parse"}

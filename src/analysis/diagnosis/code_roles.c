@@ -95,7 +95,7 @@ static struct frame_traits classify(const struct classifier *classifier, frame_i
     scratch->size = 0;
     if (!trace_frame(classifier->trace, id)->module)
         buffer_putc(scratch, '!');
-    buffer_puts(scratch, trace_frame_name(classifier->trace, id));
+    buffer_puts(scratch, trace_frame_bare_name(classifier->trace, id));
     const char *name = buffer_text(scratch);
     enum code_role role = role_of(classifier, id, name);
     return (struct frame_traits){
