@@ -1,5 +1,7 @@
 #include "analysis/result.h"
 
+#include <inttypes.h>
+
 #include "base/units.h"
 #include "trace/scan.h"
 #include "trace/trace.h"
@@ -126,6 +128,11 @@ struct result *result_add_section(struct result *result, const char *name)
     return section;
 }
 
+struct value value_from_unsigned(uint64_t number, struct arena *arena)
+{
+    return number <= INT64_MAX ? INTEGER_VALUE(number) : JSON_VALUE(arena_format(arena, "%" PRIu64, number));
+}
+
 struct value value_from_column(const struct trace *trace, const struct column *column, int64_t value,
                                struct arena *arena)
 {
@@ -135,6 +142,8 @@ struct value value_from_column(const struct trace *trace, const struct column *c
         return NULL_VALUE;
     if (column->type == COLUMN_TIME || column->type == COLUMN_DURATION || column->type == COLUMN_REAL)
         return REAL_VALUE(column_number(column, value));
+    if (column->is_unsigned)
+        return value_from_unsigned((uint64_t)value, arena);
     if (column->type == COLUMN_INTEGER || column->type >= COLUMN_THREAD)
         return INTEGER_VALUE(value);
     struct buffer text = {0};

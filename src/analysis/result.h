@@ -117,6 +117,9 @@ void result_warn_of_lost_rows(struct result *result, const struct trace *trace);
 void result_warn_of_broken_stacks(struct result *result, const struct trace *trace);
 struct result *result_add_section(struct result *result, const char *name);
 
+// Above the greatest integer that a value holds, it is kept as its digits in `arena`.
+struct value value_from_unsigned(uint64_t number, struct arena *arena);
+
 // A table's value as it is shown: times in ms, ids as text. New text goes in `arena`.
 struct value value_from_column(const struct trace *trace, const struct column *column, int64_t value,
                                struct arena *arena);

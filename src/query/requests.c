@@ -173,7 +173,7 @@ static void show_span(const struct explainer *explainer, const struct span *span
     buffer_printf(&line, "%s at %s took %s", trace_text(explainer->trace, span->name),
                   format_duration(span->start).text, format_duration(span->duration).text);
     if (span->request)
-        buffer_printf(&line, " (request %" PRId64 ")", span->request);
+        buffer_printf(&line, " (request %" PRIu64 ")", (uint64_t)span->request);
     if (cpu.kind != VALUE_NULL)
         buffer_printf(&line, "; %s on a CPU", format_duration(ms_to_ns(cpu.real)).text);
     if (waits.kind != VALUE_NULL)
@@ -203,7 +203,8 @@ static void explain(const struct explainer *explainer, const struct span *span)
     else
         RESULT_ROW(explainer->slowest, 0, TEXT_VALUE(trace_text(trace, span->name)),
                    REAL_VALUE(ns_to_ms(span->start)), REAL_VALUE(ns_to_ms(span->duration)),
-                   span->request ? INTEGER_VALUE(span->request) : NULL_VALUE,
+                   span->request ? value_from_unsigned((uint64_t)span->request, &explainer->result->arena)
+                                 : NULL_VALUE,
                    TEXT_VALUE(trace_text(trace, trace_process(trace, thread->process)->name)),
                    number_or_null(thread->tid), cpu, waits, stacks_as_json(&rows, &explainer->result->arena));
     array_free(&rows);

@@ -280,6 +280,9 @@ void column_append_text(const struct trace *trace, const struct column *column, 
         fields_append_json(trace, (fields_id)value, out);
         break;
     default:
-        buffer_printf(out, "%" PRId64, value);
+        if (column->is_unsigned)
+            buffer_printf(out, "%" PRIu64, (uint64_t)value);
+        else
+            buffer_printf(out, "%" PRId64, value);
     }
 }

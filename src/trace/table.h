@@ -55,8 +55,9 @@ struct column_schema {
     const char *help;
 };
 
-// These column names have a meaning: "time_ms", "thread_key", "process_key" and "stack",
-// which brings module, function and address with it. A stored column replaces a derived one of its name.
+// These column names have a meaning: "time_ms", "thread_key", "process_key", "request", which is unsigned,
+// and "stack", which brings module, function and address with it. A stored column replaces a derived one of
+// its name.
 struct table_schema {
     const char *name;
     const char *help;
@@ -90,9 +91,15 @@ struct column {
     const char *name, *unit, *help; // never NULL
     enum column_type type;
     enum derivation derivation;
-    size_t slot;    // its place in a row of values; for a derived column, its source's
-    bool is_hidden; // left out of listings unless asked for: the keys, host, file and line
+    size_t slot;      // its place in a row of values; for a derived column, its source's
+    bool is_hidden;   // left out of listings unless asked for: the keys, host, file and line
+    bool is_unsigned; // an integer whose 64 bits are an id
 };
+
+static inline bool column_is_unsigned(const struct column *column)
+{
+    return column->is_unsigned || column->type == COLUMN_ADDRESS;
+}
 
 enum {
     CHUNK_ROWS = 16384,

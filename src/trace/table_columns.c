@@ -131,6 +131,7 @@ static size_t add_stored_column(struct table *table, const struct column_schema 
         .type = schema->type,
         .slot = table->slots.count,
         .is_hidden = schema->type >= COLUMN_THREAD,
+        .is_unsigned = schema->type == COLUMN_INTEGER && strcmp(name, "request") == 0,
     };
     array_push(&table->slots, column);
     table_widen_open_rows(table);

@@ -61,3 +61,23 @@ def test_a_stack_view_can_be_limited_to_a_span(culprit, trace):
 def test_an_unknown_span_lists_the_known_ones(culprit, trace, write_costs):
     assert "the trace has checkout, query" in culprit.error("requests", trace, "--span", "pay")
     assert "--provider" in culprit.error("requests", write_costs("plain", {"a!f": 1}))
+
+
+def test_a_request_id_has_64_bits_and_no_sign(culprit, write_trace):
+    ids = [7, 2**63 + 1, 10**19, 2**64 - 1]
+    trace = write_trace(events=[{"time_ms": i, "duration_ms": 9 - i, "name": "checkout", "request": (id + 2**63) % 2**64
+                                 - 2**63} for i, id in enumerate(ids)])
+
+    def listed(*options):
+        return [row["request"] for row in culprit.rows("table", trace, "events", *options)]
+
+    assert [row["request"] for row in culprit.json("requests", trace, "--slowest", 4)["slowest"]] == ids
+    assert f"(request {ids[1]})" in culprit("requests", trace).stdout
+    assert listed("--rows", "--sort", "request") == sorted(listed("--by", "request")) == ids
+    assert listed("--rows", "--where", f"request = {ids[1]}") == [ids[1]]
+    assert listed("--rows", "--where", f"request > {ids[1]}") == ids[2:]
+    assert [row["request"] for row in culprit.sql(trace, "select request from events order by time_ms")] == ids
+    assert culprit.sql(trace, f"select request from events where request = {ids[2]:#x}") == [{"request": ids[2]}]
+    extremes = culprit("table", trace, "events", "--by", "name", "--columns", "min(request),max(request)",
+                       "--format", "csv")
+    assert f"checkout,7,{ids[-1]}" in extremes.stdout

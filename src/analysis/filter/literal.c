@@ -6,18 +6,22 @@
 #include "base/text.h"
 #include "trace/trace.h"
 
+static struct value all_bits(const char *text, int base)
+{
+    char *end;
+    errno = 0;
+    uint64_t bits = strtoull(text, &end, base);
+    return *end || errno ? NULL_VALUE : INTEGER_VALUE(bits);
+}
+
 // Hex is read as 64 bits, so that a kernel address fits.
 static struct value plain_number(const char *text)
 {
     struct error ignored;
     int64_t integer;
     double real;
-    if (text[0] == '0' && tolower((unsigned char)text[1]) == 'x') {
-        char *end;
-        errno = 0;
-        uint64_t bits = strtoull(text, &end, 16);
-        return *end || errno ? NULL_VALUE : INTEGER_VALUE(bits);
-    }
+    if (text[0] == '0' && tolower((unsigned char)text[1]) == 'x')
+        return all_bits(text, 16);
     if (parse_integer(text, &integer, &ignored))
         return INTEGER_VALUE(integer);
     return parse_number(text, &real, &ignored) ? REAL_VALUE(real) : NULL_VALUE;
@@ -55,7 +59,10 @@ static bool read_column_number(const struct term *term, struct literal *literal,
         literal->has_raw = true;
         return parse_signed(parse_duration, literal->text, &literal->raw, err);
     }
-    literal->number = plain_number(literal->text);
+    bool is_id = column_is_unsigned(term->column) && isdigit((unsigned char)literal->text[0]);
+    literal->number = is_id ? all_bits(literal->text, 10) : NULL_VALUE;
+    if (literal->number.kind == VALUE_NULL)
+        literal->number = plain_number(literal->text);
     // A real column, such as a counter's value, has its unit in the row.
     bool may_be_size = (unit && strcmp(unit, "bytes") == 0) || !term_is_integer(term);
     if (literal->number.kind == VALUE_NULL && may_be_size) {

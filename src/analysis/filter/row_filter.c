@@ -117,21 +117,21 @@ static bool value_passes(struct pass *pass, const struct condition *test, int64_
     return text && pattern_matches(pass, test, text) != test->is_negated;
 }
 
-static inline bool raw_passes(int64_t raw, enum column_type type, int64_t wanted, unsigned passes)
+static inline bool raw_passes(int64_t raw, const struct column *column, int64_t wanted, unsigned passes)
 {
-    int64_t flip = type == COLUMN_ADDRESS ? INT64_MIN : 0; // addresses are unsigned
+    int64_t flip = column_is_unsigned(column) ? INT64_MIN : 0;
     unsigned outcome = ((raw ^ flip) >= (wanted ^ flip)) + ((raw ^ flip) > (wanted ^ flip));
-    return (raw != column_missing_value(type)) & (passes >> outcome);
+    return (raw != column_missing_value(column->type)) & (passes >> outcome);
 }
 
 static void compare_raws(const struct pass *pass, const struct condition *test, uint8_t *keep)
 {
-    enum column_type type = test->term.column->type;
+    const struct column column = *test->term.column; // a copy, which no write to `keep` can change
     int64_t wanted = test->literal.raw;
     unsigned passes = test->passes;
     const int64_t *raws = pass->raws;
     for (size_t i = 0, count = pass->count; i < count; i++)
-        keep[i] &= raw_passes(raws[i], type, wanted, passes);
+        keep[i] &= raw_passes(raws[i], &column, wanted, passes);
 }
 
 static bool test_id(struct pass *pass, const struct condition *test, int64_t id)
@@ -142,7 +142,7 @@ static bool test_id(struct pass *pass, const struct condition *test, int64_t id)
     const struct column *column = test->term.column;
     int64_t raw = id;
     table_derive(pass->filter->table, column, &raw, 1);
-    bool passes = test->literal.has_raw ? raw_passes(raw, column->type, test->literal.raw, test->passes)
+    bool passes = test->literal.has_raw ? raw_passes(raw, column, test->literal.raw, test->passes)
                                         : value_passes(pass, test, raw);
     atomic_store_explicit(&test->answers[id], passes ? PASSES : FAILS, memory_order_relaxed);
     return passes;

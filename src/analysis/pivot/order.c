@@ -83,7 +83,7 @@ void rank_raws(const struct term *term, int64_t *raws, size_t count)
         rank_ids(term, raws, count);
     for (size_t i = 0; type == COLUMN_REAL && i < count; i++)
         raws[i] = rank_of_real(raws[i]);
-    for (size_t i = 0; type == COLUMN_ADDRESS && i < count; i++) // unsigned, and 0 must not become NO_VALUE
+    for (size_t i = 0; column_is_unsigned(term->column) && i < count; i++) // 0 must not become NO_VALUE
         raws[i] = raws[i] == NO_VALUE ? NO_VALUE : (raws[i] ^ INT64_MIN) + (raws[i] >= 0);
 }
 

@@ -29,7 +29,7 @@ static bool orders_by_raw(const struct term *term)
 
 static int compare_raws(const struct term *term, int64_t a, int64_t b)
 {
-    if (term->column->type == COLUMN_ADDRESS)
+    if (column_is_unsigned(term->column))
         return COMPARE((uint64_t)a, (uint64_t)b);
     return orders_by_raw(term) ? COMPARE(a, b) : value_compare(term_number(term, a), term_number(term, b));
 }
@@ -82,7 +82,7 @@ static bool add_integers(const struct tally_type *type, struct tally *tallies, s
     enum tally_kind kind = type->kind;
     if (!term_is_integer(&type->term) || (kind != TALLY_SUM && kind != TALLY_MAX))
         return false;
-    if (kind == TALLY_MAX && type->term.column->type == COLUMN_ADDRESS)
+    if (kind == TALLY_MAX && column_is_unsigned(type->term.column))
         return false;
     int64_t missing = column_missing_value(type->term.column->type);
     for (size_t i = 0; i < count; i++) {

@@ -32,7 +32,7 @@ struct sql_source {
     const atomic_bool *cancelled;
     bool is_done, was_refused;
     ARRAY(const struct table *) tables_read;
-    ARRAY(bool) is_address; // by column of the result
+    ARRAY(const struct column *) namesakes; // by column of the result: a table's of that name, or NULL
 };
 
 static void release_source(void *context)
@@ -42,7 +42,7 @@ static void release_source(void *context)
     sqlite3_close(source->db);
     trace_destroy(source->absent);
     array_free(&source->tables_read);
-    array_free(&source->is_address);
+    array_free(&source->namesakes);
     free(source);
 }
 
@@ -253,7 +253,7 @@ static void add_columns(struct sql_source *source, struct result *result)
             shown.unit = "ms";
         shown.help = column ? column->help : NULL;
         result_add_column(result, shown);
-        array_push(&source->is_address, column && column->type == COLUMN_ADDRESS);
+        array_push(&source->namesakes, column);
     }
 }
 
@@ -265,7 +265,10 @@ static struct value read_cell(struct sql_source *source, int number, struct aren
         return NULL_VALUE;
     if (type == SQLITE_FLOAT)
         return REAL_VALUE(sqlite3_column_double(statement, number));
-    if (type == SQLITE_INTEGER && source->is_address.items[number])
+    const struct column *column = source->namesakes.items[number];
+    if (type == SQLITE_INTEGER && column && column->is_unsigned)
+        return value_from_unsigned((uint64_t)sqlite3_column_int64(statement, number), arena);
+    if (type == SQLITE_INTEGER && column && column->type == COLUMN_ADDRESS)
         return TEXT_VALUE(
             arena_format(arena, "0x%" PRIx64, (uint64_t)sqlite3_column_int64(statement, number)));
     if (type == SQLITE_INTEGER)
