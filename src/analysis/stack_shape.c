@@ -10,6 +10,7 @@ uint32_t stack_shape_add_name(struct stack_shape *shape, struct stack_name name)
         array_push(&shape->names, name);
         array_push(&shape->name_is_in_body, false);
     }
+    shape->names.items[id].has_lines |= name.has_lines;
     return id;
 }
 

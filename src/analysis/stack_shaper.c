@@ -51,6 +51,7 @@ struct shaper {
     uint32_t *leaf_of_group;
     struct label *labels;  // by frame
     frame_id *only_frames; // for trace_stack_frames_cached
+    bool *has_lines;       // by frame
     struct head *heads;    // by owner
     struct owner_frames owner_frames;
     enum name_kind *module_kinds;
@@ -78,6 +79,7 @@ static struct label judge(struct shaper *shaper, const char *full_name, struct s
     struct verdict verdict = stack_rules_judge(&shape->rules, full_name, folders, name.kind == NAME_APP);
     bool is_script = !verdict.group && module_is_script(shaper->trace, frame->module);
     name.text = is_script ? full_name : verdict.display_name[0] ? verdict.display_name : UNKNOWN_NAME;
+    name.has_lines &= !verdict.group;
     uint32_t id = stack_shape_add_name(shape, name);
     if (is_script) {
         size_t folder_size = (size_t)(trace_frame_bare_name(shaper->trace, name.frame) - full_name);
@@ -101,6 +103,7 @@ static void label_frame(struct shaper *shaper, frame_id id)
         .module = trace_text(trace, trace_module(trace, frame->module)->name),
         .kind = frame->module ? shaper->module_kinds[frame->module] : code_kind_of_text(full_name),
         .frame = id,
+        .has_lines = shaper->has_lines[id],
     };
     shaper->labels[id] = judge(shaper, full_name, name);
     shaper->labels[id].unnamed_module = code_is_unnamed(trace, id) ? frame->module : 0;
@@ -332,6 +335,14 @@ static bool adopt_measure(struct stack_shape *shape, const struct stack_samples 
                      shape->measure.unit, measure->unit);
 }
 
+static bool *find_frames_with_lines(const struct trace *trace)
+{
+    bool *has_lines = xcalloc(trace->stacks.frames.count, sizeof *has_lines);
+    ARRAY_EACH (line, &trace->stacks.lines)
+        has_lines[line->frame] |= line->line != 0;
+    return has_lines;
+}
+
 bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struct stack_samples *samples,
                      double scale, struct error *err)
 {
@@ -346,6 +357,7 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
         .leaf_of_group = xcalloc(samples->group_count, sizeof *shaper.leaf_of_group),
         .labels = xcalloc(trace->stacks.frames.count, sizeof *shaper.labels),
         .only_frames = xcalloc(trace->stacks.locations.count, sizeof *shaper.only_frames),
+        .has_lines = find_frames_with_lines(trace),
         .heads = xcalloc(MAX(trace->entities.threads.count, trace->entities.processes.count),
                          sizeof *shaper.heads),
         .owner_frames = owner_frames_create(trace),
@@ -364,6 +376,7 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
 
     free(shaper.labels);
     free(shaper.only_frames);
+    free(shaper.has_lines);
     free(shaper.heads);
     owner_frames_free(&shaper.owner_frames);
     free(shaper.module_kinds);

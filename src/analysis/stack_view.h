@@ -74,6 +74,7 @@ struct stack_name {
     const char *module; // "" if there is none
     enum name_kind kind;
     frame_id frame; // in the first trace that had the name; 0 for a process, a thread or ROOT
+    bool has_lines; // `source` can list it; never a group
 };
 
 enum {

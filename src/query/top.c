@@ -31,7 +31,7 @@ static void add_top_hints(const struct stack_report *report, const struct stack_
     if (is_plain && (name->kind == NAME_SYSTEM || name->kind == NAME_KERNEL))
         stack_report_hint(report, "Blame your own code:", "top --preset just-my-app --fold \"^OTHER <\"",
                           NULL);
-    else if (is_plain && name->module[0])
+    else if (is_plain && name->has_lines)
         stack_report_hint(report, "Its source lines:", "source", name);
     stack_report_hint(report, "The call tree:", "tree", NULL);
 }

@@ -75,7 +75,7 @@ static void add_notes(const struct stack_report *report, const struct tree_reque
     if (request->is_hot_path) {
         result_note(result, "The hot path: each row is the dearest callee of the one above.");
         const struct stack_name *end = array_last(rows)->name;
-        if (end->module[0] && !report->summary->has_baseline)
+        if (end->has_lines && !report->summary->has_baseline)
             stack_report_hint(report, "Source of the last:", "source", end);
     } else if (request->is_callers) {
         result_note(result, "Callers of %s: each row calls the one that it hangs from.", root);

@@ -126,3 +126,12 @@ def test_a_busy_machine_is_all_used_and_a_cut_file_says_so(culprit, build):
     path.write_bytes(path.read_bytes()[:-1])
     assert culprit.json("info", path)["truncated"]
     assert "truncated" in culprit("tree", path).stderr
+
+
+@pytest.mark.parametrize("command", ["top", "hotpath"])
+@pytest.mark.parametrize("leaf, options, is_suggested", [
+    ("app!parse@7", [], True), ("app!parse", [], False), ("app!parse@7", ["--group", "parse->PARSING"], False)])
+def test_source_is_suggested_only_where_it_works(culprit, write_costs, command, leaf, options, is_suggested):
+    trace = write_costs("in", {f"app!main@3;{leaf}": 5})
+    assert ("culprit source" in culprit(command, trace, *options).stdout) == is_suggested
+    assert (culprit("source", trace, "--focus", "pars", *options, status=None).returncode == 0) == is_suggested
