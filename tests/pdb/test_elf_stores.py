@@ -3,6 +3,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from symbol_server import SymbolServer
 from windows_build import PROGRAMS, tool
 
 BUILD_ID = "ab" + "cd" * 19
@@ -65,3 +66,25 @@ def test_fetch_gathers_the_program_and_its_debug_file(culprit, program, tmp_path
 def test_a_program_with_no_build_id_cannot_be_added(culprit, compile_program):
     anonymous = compile_program(PROGRAMS / "inlining.cc", "-std=c++17", "-Wl,--build-id=none")
     assert "--build-id" in culprit.error("symbols", "add", anonymous, "--store", "store")
+
+
+@pytest.mark.parametrize("sent", [0, 100], ids=["no answer", "part of one"])
+def test_a_silent_debuginfod_is_given_up_after_the_symbol_timeout(culprit, program, sent):
+    debug = program.debug.read_bytes()
+
+    def fall_silent(handler):
+        if sent:
+            handler.send(debug[:sent], size=len(debug))
+        server.stall(handler)
+
+    server = SymbolServer()
+    env = {"DEBUGINFOD_URLS": server.url, "DEBUGINFOD_TIMEOUT": "3600", "no_proxy": "*"}
+    path = f"/buildid/{BUILD_ID}/debuginfo"
+    try:
+        server.replies[path] = fall_silent
+        assert "lacks symbols" in culprit("top", "app.culprit", "--symbol-timeout", "200ms", env=env).stderr
+        assert path in server.requests
+        server.replies[path] = debug
+        assert "geometry::project" in culprit("top", "app.culprit", "--retry-symbols", env=env).stdout
+    finally:
+        server.close()

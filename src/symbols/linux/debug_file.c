@@ -110,7 +110,8 @@ static bool try_path(const struct search *search, char *path)
 // A wrong or cut reply would stay in the cache, and hide the right one.
 static bool try_server(const struct search *search, enum debuginfod_kind kind)
 {
-    char *path = debuginfod_fetch(kind, search->build_id, search->origin->retries_misses);
+    char *path =
+        debuginfod_fetch(kind, search->build_id, search->origin->retries_misses, search->origin->patience_ns);
     bool found = path && try_descriptor(search, open_regular_file(NULL, path));
     if (path && !found)
         unlink(path);

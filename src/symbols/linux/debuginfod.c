@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/system.h"
 
 static atomic_bool has_given_up;
 
@@ -17,9 +18,20 @@ void debuginfod_give_up(void)
     has_given_up = true;
 }
 
+struct silence {
+    int64_t since, patience_ns;
+    long received;
+};
+
+// The client's own time limit can be set only through the environment, which other threads are reading.
 static int should_cancel(debuginfod_client *client, long done, long total)
 {
-    return has_given_up;
+    struct silence *silence = debuginfod_get_user_data(client);
+    int64_t now = clock_monotonic_ns();
+    // Until a server has answered there is no URL, and `done` only counts these calls.
+    if (debuginfod_get_url(client) && done != silence->received)
+        *silence = (struct silence){now, silence->patience_ns, done};
+    return has_given_up || (silence->patience_ns && now - silence->since > silence->patience_ns);
 }
 
 // The client's own rule, which it does not export. For free().
@@ -51,7 +63,8 @@ static void forget_miss(enum debuginfod_kind kind, const char *build_id)
     free(folder);
 }
 
-char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool retries_miss)
+char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool retries_miss,
+                       int64_t patience_ns)
 {
     const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
     // The id becomes part of a URL and of a path in the cache.
@@ -60,6 +73,8 @@ char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool ret
     debuginfod_client *client = has_given_up ? NULL : debuginfod_begin();
     if (!client)
         return NULL;
+    struct silence silence = {clock_monotonic_ns(), patience_ns};
+    debuginfod_set_user_data(client, &silence);
     debuginfod_set_progressfn(client, should_cancel);
     log_progress("asking debuginfod for %s", build_id);
     if (retries_miss)

@@ -54,7 +54,8 @@ static struct elf_origin copy_origin(struct arena *arena, const struct elf_origi
                                .root = copy_text(arena, origin->root),
                                .debug_folders = folders,
                                .skips_debug_information = origin->skips_debug_information,
-                               .retries_misses = origin->retries_misses};
+                               .retries_misses = origin->retries_misses,
+                               .patience_ns = origin->patience_ns};
 }
 
 static struct elf_symbols *adopt(struct elf_file *file, const struct elf_origin *origin, struct error *err)

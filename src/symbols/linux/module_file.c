@@ -41,7 +41,8 @@ struct elf_symbols *module_file_open(const struct trace *trace, module_id id,
     struct elf_origin origin = {.path = trace_text(trace, module->path ? module->path : module->name),
                                 .build_id = trace_text(trace, module->build_id),
                                 .debug_folders = folders.items,
-                                .retries_misses = settings && settings->retries_misses};
+                                .retries_misses = settings && settings->retries_misses,
+                                .patience_ns = settings ? settings->patience_ns : 0};
     struct elf_symbols *symbols =
         can_be_identified(trace, &origin, settings, err) ? elf_symbols_find(&origin, err) : NULL;
     array_free(&folders);

@@ -34,8 +34,10 @@ static void *open_file(const struct symbol_file *file, const struct symbol_setti
     text_array folders = {0};
     symbol_path_folders(settings, &arena, &folders);
     array_push(&folders, NULL);
-    struct elf_origin origin = {
-        .path = file->path, .debug_folders = folders.items, .retries_misses = settings->retries_misses};
+    struct elf_origin origin = {.path = file->path,
+                                .debug_folders = folders.items,
+                                .retries_misses = settings->retries_misses,
+                                .patience_ns = settings->patience_ns};
     struct elf_symbols *symbols = elf_symbols_find(&origin, err);
     array_free(&folders);
     arena_free(&arena);
