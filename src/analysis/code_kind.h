@@ -13,4 +13,11 @@ enum name_kind code_kind_of_text(const char *text);
 // The frame stands for code that has no symbol: "module!?" or "module!+0x1a2b0".
 bool code_is_unnamed(const struct trace *trace, frame_id frame);
 
+// Whether such a frame makes its stack count towards its module's share of missing names. Code of the system
+// is often unnamed at the outer end of every stack, where that does no harm.
+static inline bool code_needs_name(enum name_kind kind, bool is_innermost)
+{
+    return is_innermost || kind == NAME_APP;
+}
+
 #endif

@@ -156,10 +156,9 @@ static const struct head *head_of(struct shaper *shaper, uint32_t owner)
     return head;
 }
 
-// Code of the system is often unnamed at the outer end of every stack, where that does no harm.
 static void note_if_unnamed(struct shaper *shaper, module_id module, bool is_innermost)
 {
-    if (!is_innermost && shaper->module_kinds[module] != NAME_APP)
+    if (!code_needs_name(shaper->module_kinds[module], is_innermost))
         return;
     ARRAY_EACH (noted, &shaper->unnamed_modules)
         if (*noted == module)

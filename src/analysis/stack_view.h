@@ -23,6 +23,10 @@ struct stack_view *stack_view_create(const struct trace *trace, const struct sta
 // Accepts NULL.
 void stack_view_release(struct stack_view *view);
 
+enum {
+    LEAST_UNNAMED_PERCENT = 5 // that is worth a warning
+};
+
 struct unnamed_module {
     const char *module;
     const char *status; // why it has no symbols, or ""

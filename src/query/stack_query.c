@@ -6,8 +6,7 @@
 #include "query/stack_inputs.h"
 
 enum {
-    UNNAMED_MODULES_WARNED = 3,
-    LEAST_UNNAMED_PERCENT = 5
+    UNNAMED_MODULES_WARNED = 3
 };
 
 static void warn_of_unnamed(const struct unnamed_module *module, const char *whole, struct result *result)

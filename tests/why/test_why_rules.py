@@ -288,6 +288,13 @@ def test_a_trace_that_cannot_answer_says_what_to_record(culprit, write):
     assert "--profile cpu,files" in culprit("why", write(cpu=cpu({"note;libc.so.6!write": 1}))).stdout
 
 
+def test_the_share_without_symbols_is_the_one_that_top_gives(culprit, write):
+    mix = {"serve;+0x10": 3, "+0x20;parse": 2, "serve;libc.so.6!memcpy": 5}
+    trace = write(cpu=[row(time, stack, weight_ms=ms) for time in range(0, 1000, 10) for stack, ms in mix.items()])
+    for command in ("why", "top"):
+        assert culprit.json(command, trace)["warnings"][0].startswith("app lacks symbols for 50% of")
+
+
 def test_options_narrow_the_question(culprit, write):
     trace = write(cpu=cpu({"early": 1}) + cpu({"late": 1}, 1000, 2000) + cpu({"other": 1}, 0, 2000, pid=200, tid=2))
     assert verdicts(findings_of(culprit, trace, "--process", "p100", "--start", "1s")) == [("hot_path", "app!late")]

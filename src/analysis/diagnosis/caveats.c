@@ -1,4 +1,5 @@
 // Reasons to distrust a diagnosis, and what to record where the trace cannot answer.
+#include "analysis/code_kind.h"
 #include "analysis/diagnosis/verdict.h"
 
 #define UNNAMED_SHARE 0.1
@@ -14,6 +15,30 @@ enum {
     array_push(&(inquiry)->out->warnings, arena_format(&(inquiry)->out->arena, __VA_ARGS__))
 #define ADVISE(inquiry, ...)                                                                                 \
     array_push(&(inquiry)->out->advice, arena_format(&(inquiry)->out->arena, __VA_ARGS__))
+
+// By the stack views' rule, so that they give the same figure for the program.
+static double percent_unnamed(const struct inquiry *inquiry, const struct program *program, string_id name)
+{
+    const struct trace *trace = inquiry->trace;
+    enum name_kind *kinds = code_kinds_of_modules(trace);
+    u32_array frames = {0};
+    double weight = 0;
+    ARRAY_EACH (cost, &program->cpu.stacks) {
+        frames.count = 0;
+        trace_stack_frames(trace, cost->stack, &frames);
+        bool counts = false;
+        for (size_t i = 0; i < frames.count && !counts; i++) {
+            module_id module = trace_frame(trace, frames.items[i])->module;
+            counts = inquiry->roles.frames[frames.items[i]].is_unnamed &&
+                     trace_module(trace, module)->name == name &&
+                     code_needs_name(kinds[module], i + 1 == frames.count);
+        }
+        weight += counts ? cost->usage.weight : 0;
+    }
+    array_free(&frames);
+    free(kinds);
+    return percent_of(weight, program->cpu.total.weight);
+}
 
 // Missing names matter in the code that is blamed, rather than in what that calls.
 static void warn_of_modules(struct inquiry *inquiry, const struct program *program)
@@ -31,11 +56,12 @@ static void warn_of_modules(struct inquiry *inquiry, const struct program *progr
         const struct module *module = trace_module(trace, (module_id)vote->key);
         const char *name = trace_text(trace, module->name),
                    *status = trace_text(trace, module->symbol_status);
-        double nameless = ballot_weight(&unnamed, vote->key);
-        if (nameless >= UNNAMED_SHARE * paths->total)
+        bool hides_blame = ballot_weight(&unnamed, vote->key) >= UNNAMED_SHARE * paths->total;
+        double nameless = hides_blame ? percent_unnamed(inquiry, program, module->name) : 0;
+        if (nameless >= LEAST_UNNAMED_PERCENT)
             WARN(inquiry, "%s lacks symbols for %.0f%% of the %s of %s; `%s` says what is missing", name,
-                 percent_of(nameless, paths->total), inquiry_cost_name(inquiry),
-                 program_text(inquiry, program), inquiry_command(inquiry, "symbols status"));
+                 nameless, inquiry_cost_name(inquiry), program_text(inquiry, program),
+                 inquiry_command(inquiry, "symbols status"));
         if (vote->weight >= UNOPTIMISED_SHARE * paths->total && strstr(status, UNOPTIMISED_STATUS))
             WARN(inquiry,
                  "%s is an unoptimised build, whose hot spots may not be a release's; build it with -O2 -g",
