@@ -198,6 +198,17 @@ def test_a_long_wait_is_a_stall_only_in_the_middle_of_service(why, stack, resume
     assert verdicts(why(waits=usual + [row(500, stack, wait_ms=1000, reason="network")])) == expected
 
 
+@pytest.mark.parametrize("table, columns", [("cpu", {"weight_ms": 1}), ("waits", {"wait_ms": 1, "reason": "disk"})])
+@pytest.mark.parametrize("last, expected", [("handle", [("stall", "app!fetch")]), ("finish", []), ("set_up", [])])
+def test_a_wait_at_the_end_is_a_stall_in_code_that_served_earlier_requests(why, table, columns, last, expected):
+    tables = {"cpu": [], "waits": [row(time, "loop;idle;libc.so.6!poll", wait_ms=4, reason="poll")
+                                   for time in range(5, 500, 5)]}
+    tables[table] += [row(0, "loop;set_up;fetch", **columns), row(104, "loop;handle;fetch", **columns),
+                      row(500, "loop;finish;fetch", **columns)]
+    tables["waits"].append(row(501, f"loop;{last};fetch;libc.so.6!read", wait_ms=1000, reason="network"))
+    assert verdicts(why(**tables)) == expected
+
+
 def test_starved_threads_are_blamed_on_what_fills_the_cpus(why):
     waits = [row(time, "answer", 2, 200, wait_ms=90, ready_ms=90, reason="preempted") for time in range(0, 900, 100)]
     first = why(cpu=cpu({"encode": 1}), waits=waits)[0]

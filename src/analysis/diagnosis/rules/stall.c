@@ -74,16 +74,63 @@ static size_t own_depth(const struct code_roles *roles, stack_id stack, frame_id
     return depth;
 }
 
-// A rest between batches is taken further out than the batch's own waits, or at the thread's end.
-static bool interrupts_service(const struct code_roles *roles, const struct stall *stall,
-                               const struct stack_cost *usual)
+// The function at which the stalled stack leaves the usual one; 0 if it does not.
+static frame_id find_handler(const struct trace *trace, stack_id stalled, stack_id usual)
 {
+    u32_array frames = {0}, usual_frames = {0};
+    trace_stack_frames(trace, stalled, &frames);
+    trace_stack_frames(trace, usual, &usual_frames);
+    size_t depth = 0;
+    while (depth < MIN(frames.count, usual_frames.count) && frames.items[depth] == usual_frames.items[depth])
+        depth++;
+    frame_id handler = depth < frames.count ? frames.items[depth] : 0;
+    array_free(&frames);
+    array_free(&usual_frames);
+    return handler;
+}
+
+// Whether the thread was seen in `function` between its first usual wait and its last.
+static bool ran_in_service(const struct trace *trace, const struct costs *seen, frame_id function,
+                           const struct stack_cost *usual)
+{
+    u32_array frames = {0};
+    bool has_run = false;
+    ARRAY_EACH (cost, &seen->stacks) {
+        if (has_run || cost->thread != usual->thread || cost->usage.first >= usual->usage.last ||
+            cost->usage.last <= usual->usage.first)
+            continue;
+        frames.count = 0;
+        trace_stack_frames(trace, cost->stack, &frames);
+        ARRAY_EACH (frame, &frames)
+            has_run |= *frame == function;
+    }
+    array_free(&frames);
+    return has_run;
+}
+
+// After its last usual wait a thread is either winding up, or in the code that served the earlier requests.
+static bool is_in_last_request(const struct inquiry *inquiry, const struct costs *places,
+                               const struct stall *stall, const struct stack_cost *usual)
+{
+    const struct trace *trace = inquiry->trace;
+    const struct program *program = inquiry_program_of(inquiry, stall->thread);
+    frame_id handler = find_handler(trace, stall->stack, usual->stack);
+    return ran_in_service(trace, places, handler, usual) ||
+           (program && ran_in_service(trace, &program->cpu, handler, usual));
+}
+
+// A rest between batches is taken further out than the batch's own waits.
+static bool interrupts_service(const struct inquiry *inquiry, const struct costs *places,
+                               const struct stall *stall, const struct stack_cost *usual)
+{
+    const struct code_roles *roles = &inquiry->roles;
     frame_id stalled_in, waits_in;
     bool is_deeper = own_depth(roles, stall->stack, &stalled_in) > own_depth(roles, usual->stack, &waits_in);
     return is_deeper && stalled_in != waits_in && !roles->frames[stalled_in].is_entry &&
            usual->usage.count >= LEAST_USUAL_WAITS && usual->usage.first < stall->period.start &&
-           (stall->is_open || usual->usage.last > stall->period.start) &&
-           period_ms(stall->period) >= TIMES_USUAL * usual->usage.weight / usual->usage.count;
+           period_ms(stall->period) >= TIMES_USUAL * usual->usage.weight / usual->usage.count &&
+           (stall->is_open || usual->usage.last > stall->period.start ||
+            is_in_last_request(inquiry, places, stall, usual));
 }
 
 static void report(struct inquiry *inquiry, const struct stall *stall, const struct stack_cost *usual)
@@ -125,7 +172,7 @@ static void find_stalls(struct inquiry *inquiry)
     size_t reported = 0;
     ARRAY_EACH (stall, &found) {
         const struct stack_cost *usual = &places.stacks.items[map_get(&usual_places, stall->thread) - 1];
-        if (reported < MOST_REPORTED && interrupts_service(&inquiry->roles, stall, usual)) {
+        if (reported < MOST_REPORTED && interrupts_service(inquiry, &places, stall, usual)) {
             report(inquiry, stall, usual);
             reported++;
         }
