@@ -266,6 +266,20 @@ def test_memory_that_keeps_growing(why, rows, grows):
     assert verdicts(why(heap=rows + decoys)) == ([("memory_growth", "app!keep")] if grows else [])
 
 
+@pytest.mark.parametrize("samples, expected", [(1, "app.py!keep"), (0, MALLOC)], ids=["sampled", "never sampled"])
+def test_a_leak_with_only_native_frames_is_blamed_on_what_calls_the_same_function(why, samples, expected):
+    loop, call = "libpython3.so!loop", "libpython3.so!call@1"
+    heap = [{**row(time, ""), "stack": f"{loop};{call};libpython3.so!repeat@1;{MALLOC}", "bytes": 1 << 18,
+             "freed_ms": 1990} for time in range(0, 2000, 20)]
+    decoy = f"app.py!scratch;{call};libpython3.so!resize;{MALLOC};vmlinux!asm_exc_page_fault"
+    filling = f"app.py!keep;{call};libpython3.so!repeat@2;libc.so.6!memset"
+    cpu_rows = [{**row(20 * i, "", weight_ms=1), "stack": f"{loop};app.py!serve;{stack}"}
+                for i, stack in enumerate([decoy] * 50 + [filling] * samples)]
+    findings = why(heap=heap, cpu=cpu_rows)
+    assert verdicts(findings) == [("memory_growth", expected)]
+    assert ("No sample shows" in findings[0]["evidence"]) == (not samples)
+
+
 @pytest.mark.parametrize("per_ms, expected", [(100_000, [("memory_growth", "app!keep")]), (1000, [])])
 def test_resident_memory_that_keeps_growing_is_blamed_on_what_touches_it(culprit, write, why, per_ms, expected):
     counters = [{"time_ms": time, "pid": 100, "name": "memory.resident", "value": 1e7 + per_ms * time}

@@ -44,9 +44,9 @@ struct blame blame_costs(const struct code_roles *roles, const struct costs *cos
 // The culprit of the first of these that the application's own code appears in, or else of the last. For
 // work that a runtime does on the application's behalf, often on threads of its own.
 struct blame blame_first_of(const struct code_roles *roles, const struct costs *const *choices, size_t count);
-// The samples of the application's code that share the most with `model`, a native stack that lacks an
-// interpreter's frames. None if they all share as much. Free them with costs_free.
-struct costs costs_most_alike(const struct code_roles *roles, const struct costs *samples, stack_id model);
+// The samples in which the application's code is in the native function that made `allocation`, a stack that
+// lacks an interpreter's frames. Free them with costs_free.
+struct costs costs_alike(const struct code_roles *roles, const struct costs *samples, stack_id allocation);
 // The facts about a function that is already chosen, from these paths through it. They are marked.
 struct blame blame_describe(const struct call_paths *paths, frame_id function, const path_places *places);
 

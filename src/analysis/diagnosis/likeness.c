@@ -1,48 +1,43 @@
 #include "analysis/diagnosis/blame.h"
 
-enum {
-    LEAST_SAMPLES = 3
-};
-
-// Greater the further into the model a stack reaches; 0 for a stack that cannot stand for it.
-static uint64_t likeness(const struct code_roles *roles, stack_id stack, const struct map *depths)
+// The function that the others at this node are inlined in.
+static frame_id function_at(const struct trace *trace, stack_id stack)
 {
-    uint64_t deepest = 0;
-    if (roles->stacks[stack].nearest != CODE_OWN || roles->stacks[stack].concern == CONCERN_START_UP)
-        return 0;
-    for (; stack; stack = trace_node(roles->trace, stack)->parent)
-        deepest = MAX(deepest, map_get(depths, trace_node(roles->trace, stack)->location));
-    return deepest;
+    location_id location = trace_node(trace, stack)->location;
+    return trace_location_lines(trace, location)[trace_location(trace, location)->line_count - 1].frame;
 }
 
-// An allocator's frames are in any stack that allocates, so they tell nothing.
-static struct map depths_of_locations(const struct code_roles *roles, stack_id model)
+// The allocator's frames are in any stack that allocates, and those further out in any that the interpreter
+// runs. 0 if the function cannot be told from others.
+static frame_id allocating_function(const struct code_roles *roles, stack_id stack)
 {
-    struct map depths = {0};
-    for (stack_id stack = model; stack; stack = trace_node(roles->trace, stack)->parent)
-        if (!roles->stacks[stack].concern) // a node's id is above its caller's
-            map_put(&depths, trace_node(roles->trace, stack)->location, stack);
-    return depths;
+    const struct trace *trace = roles->trace;
+    while (stack && (roles->stacks[stack].concern == CONCERN_ALLOCATE ||
+                     roles->frames[function_at(trace, stack)].concern == CONCERN_ALLOCATE))
+        stack = trace_node(trace, stack)->parent;
+    frame_id function = function_at(trace, stack);
+    return strcmp(trace_text(trace, trace_frame(trace, function)->function), UNKNOWN_NAME) ? function : 0;
 }
 
-struct costs costs_most_alike(const struct code_roles *roles, const struct costs *samples, stack_id model)
+// Anywhere in `function` will do, since filling a block takes far longer than getting it.
+static bool own_code_calls(const struct code_roles *roles, stack_id stack, frame_id function)
 {
-    struct map depths = depths_of_locations(roles, model);
-    struct ballot by_likeness = {0};
-    ARRAY_EACH (cost, &samples->stacks)
-        ballot_add(&by_likeness, likeness(roles, cost->stack, &depths), cost->usage.count);
-    uint64_t most = 0, least = UINT64_MAX;
-    ARRAY_EACH (vote, &by_likeness.votes) {
-        if (!vote->key || vote->weight < LEAST_SAMPLES)
-            continue;
-        most = MAX(most, vote->key);
-        least = MIN(least, vote->key);
-    }
+    frame_id unused;
+    stack_id own = innermost_own_node(roles, stack, &unused);
+    if (!own || roles->stacks[stack].concern == CONCERN_START_UP)
+        return false;
+    for (; stack != own; stack = trace_node(roles->trace, stack)->parent)
+        if (function_at(roles->trace, stack) == function)
+            return true;
+    return false;
+}
+
+struct costs costs_alike(const struct code_roles *roles, const struct costs *samples, stack_id allocation)
+{
+    frame_id function = allocating_function(roles, allocation);
     struct costs alike = {0};
     ARRAY_EACH (cost, &samples->stacks)
-        if (most > least && likeness(roles, cost->stack, &depths) >= most)
+        if (own_code_calls(roles, cost->stack, function))
             costs_add(&alike, cost->thread, cost->stack, cost->usage);
-    ballot_free(&by_likeness);
-    map_free(&depths);
     return alike;
 }

@@ -135,33 +135,28 @@ static struct verdict *add_verdict(struct inquiry *inquiry, struct growth growth
     return verdict;
 }
 
-static void report_holder(struct inquiry *inquiry, struct growth growth, const char *table,
-                          const struct blame *blame)
+static struct verdict *report_holder(struct inquiry *inquiry, struct growth growth, const char *table,
+                                     const struct blame *blame)
 {
     struct verdict *verdict = add_verdict(inquiry, growth, blame);
     verdict_summary(inquiry, verdict, "The memory of %s keeps growing: %s that %s%s allocated is still held.",
                     verdict->who, format_bytes(growth.late).text, verdict->function,
                     caller_text(inquiry, blame));
     verdict_command(inquiry, verdict, "callers", table, "--focus", focus_name(inquiry, blame), NULL);
+    return verdict;
 }
 
-// Where the allocations do not show the application's code, samples in the same native calls do, or
-// else its first touches of new pages.
-static void report_toucher(struct inquiry *inquiry, struct growth growth, stack_id allocation)
+// `blame` is of CPU samples.
+static void report_taker(struct inquiry *inquiry, struct growth growth, const struct blame *blame)
 {
-    struct costs touching = program_cpu_in(inquiry, growth.program, CONCERN_PAGE_FAULT);
-    struct costs allocating = program_cpu_in(inquiry, growth.program, CONCERN_ALLOCATE);
-    struct costs alike = costs_most_alike(&inquiry->roles, &growth.program->cpu, allocation);
-    const struct costs *choices[] = {&alike, &touching, &allocating, &growth.program->cpu};
-    struct blame blame = blame_first_of(&inquiry->roles, choices, COUNT_OF(choices));
-    struct verdict *verdict = add_verdict(inquiry, growth, &blame);
+    struct verdict *verdict = add_verdict(inquiry, growth, blame);
     struct short_text gained = format_bytes(growth.late - growth.early);
-    if (blame.culprit) {
+    if (blame->culprit) {
         verdict_summary(inquiry, verdict,
                         "The memory of %s keeps growing, by %s; most new memory is taken by %s%s.",
-                        verdict->who, gained.text, verdict->function, caller_text(inquiry, &blame));
+                        verdict->who, gained.text, verdict->function, caller_text(inquiry, blame));
         verdict_evidence(inquiry, verdict, "The trace does not show what keeps it, which may be other code.");
-        verdict_command(inquiry, verdict, "callees", "cpu", "--focus", focus_name(inquiry, &blame), NULL);
+        verdict_command(inquiry, verdict, "callees", "cpu", "--focus", focus_name(inquiry, blame), NULL);
     } else {
         verdict_summary(inquiry, verdict, "The memory of %s keeps growing, by %s.", verdict->who,
                         gained.text);
@@ -169,9 +164,34 @@ static void report_toucher(struct inquiry *inquiry, struct growth growth, stack_
         verdict_command(inquiry, verdict, "table", "counters", "--where", "name = " RESIDENT_COUNTER,
                         "--rows", NULL);
     }
-    costs_free(&alike);
+}
+
+// With no allocations to go by, the first touches of new pages are the best sign.
+static void report_toucher(struct inquiry *inquiry, struct growth growth)
+{
+    struct costs touching = program_cpu_in(inquiry, growth.program, CONCERN_PAGE_FAULT);
+    struct costs allocating = program_cpu_in(inquiry, growth.program, CONCERN_ALLOCATE);
+    const struct costs *choices[] = {&touching, &allocating, &growth.program->cpu};
+    struct blame blame = blame_first_of(&inquiry->roles, choices, COUNT_OF(choices));
+    report_taker(inquiry, growth, &blame);
     costs_free(&touching);
     costs_free(&allocating);
+}
+
+// Where the allocations do not show the application's code, samples in the same native function do. Page
+// faults do not: a leak takes the blocks that other code has freed, which sends that code to new pages.
+static void report_native_holder(struct inquiry *inquiry, struct growth growth, const char *table,
+                                 const struct blame *native)
+{
+    struct costs alike = costs_alike(&inquiry->roles, &growth.program->cpu, native->stack);
+    struct blame blame = blame_costs(&inquiry->roles, &alike);
+    if (blame.culprit)
+        report_taker(inquiry, growth, &blame);
+    else
+        verdict_evidence(inquiry, report_holder(inquiry, growth, table, native),
+                         "No sample shows which of the program's own functions asked for it: record for "
+                         "longer, or if it is Python, with --pid.");
+    costs_free(&alike);
 }
 
 static bool has_own_code(const struct inquiry *inquiry, const struct program *program)
@@ -189,7 +209,7 @@ static void report(struct inquiry *inquiry, struct growth growth, size_t source,
         (sources[source].is_in_use && !has_own_code(inquiry, growth.program)))
         report_holder(inquiry, growth, sources[source].table, blame);
     else if (sources[source].is_in_use)
-        report_toucher(inquiry, growth, blame->stack);
+        report_native_holder(inquiry, growth, sources[source].table, blame);
 }
 
 static void examine(struct inquiry *inquiry, size_t source, const struct program *program,
@@ -281,7 +301,7 @@ static void examine_resident_sizes(struct inquiry *inquiry, const struct table *
         struct growth growth = {program, program->working, sizes[id].held[0], sizes[id].held[READINGS - 1]};
         if (growth.late - growth.early >= LEAST_RESIDENT_BYTES && keeps_rising(&sizes[id], READINGS - 1) &&
             lasts_long_enough(program, growth.period) && !has_finding(inquiry, program))
-            report_toucher(inquiry, growth, 0);
+            report_toucher(inquiry, growth);
     }
     free(sizes);
 }
