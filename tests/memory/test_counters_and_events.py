@@ -1,6 +1,8 @@
 """The counters and memory profiles, --event, and the list of profiles."""
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,15 @@ def readings(culprit, name, where="process = 'touch_memory'"):
 def integral(rates):
     """Of a rate a second, from time 0."""
     return sum(rate * (time - before) / 1000 for (before, _), (time, rate) in zip([(0, 0), *rates], rates))
+
+
+def test_a_trigger_can_name_every_counter_that_is_recorded_or_documented(culprit):
+    culprit("record", "--profile", "counters", "--counter-interval", "25ms", "--", "sleep", "0.3")
+    recorded = {row["name"] for row in culprit.sql(FILE, "select distinct name from counters")}
+    manual = (Path(__file__).parents[2] / "docs/counters.md").read_text().split("## Interrupts")[0]
+    documented = set(re.findall(r"`([a-z.]+)`", " ".join(re.findall(r"^\|([^|]*)", manual, re.M))))
+    assert "memory.resident" in recorded & documented
+    culprit("record", *(f"--stop-when=counter:{name}>1e30" for name in recorded | documented), "--", "true")
 
 
 def test_a_process_s_counters_match_what_it_did(culprit, touch_memory, piped):

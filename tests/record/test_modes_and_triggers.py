@@ -177,10 +177,11 @@ def test_record_stops_on_an_exit_or_on_memory(culprit, condition, script):
 
 @pytest.mark.parametrize("condition, options, script", [
     ("counter:memory.resident>20000000", "", "/usr/bin/python3 -c 'held = b\"x\" * 30_000_000; input()'"),
+    ("counter:queue>2", "--provider Shop", "sh -c '$EMITTER kinds; exec sleep 600'"),
     ("wait>200ms", "", "sleep 600"),
     ("span:request>1ms", "--provider Shop", "sh -c '$EMITTER request; exec sleep 600'"),
     ("event:Shop:typed", "--provider Shop", "sh -c '$EMITTER kinds; exec sleep 600'"),
-], ids=["counter", "wait", "span", "event"])
+], ids=["counter", "own counter", "wait", "span", "event"])
 def test_rows_of_each_table_can_stop_a_recording(culprit, compile_program, condition, options, script):
     emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}")
     unmet = ["counter:memory.resident>1e15", "wait:lock>200ms"]

@@ -26,6 +26,8 @@ SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
     ("--keep 5s --append -- true", 2, "choose one"),
     ("--stop-when cpu -- true", 2, "needs a limit"),
     ("--stop-when wait:mutex>1s -- true", 2, "lock, sleep"),
+    ("--stop-when counter:memory.residnet>1GB -- true", 2, "did you mean memory.resident?"),
+    ("--save-when counter:queue>5 -- true", 2, "need --provider"),
     ("--save-when span>1s --event sched:sched_switch -- true", 2, "need --provider"),
     ("--stop-when event:order -- true", 2, "need --provider, --event or --usdt"),
     pytest.param("--append -- touch ran", 1, "not a culprit recording", marks=needs_root),

@@ -1,7 +1,9 @@
 // What a run does about its triggers: marks the moment, then stops or saves, and runs --on-save.
 #include "base/log.h"
 #include "base/output_file.h"
+#include "base/suggest.h"
 #include "base/text.h"
+#include "record/linux/counters/names.h"
 #include "record/linux/run.h"
 #include "record/linux/sources/wait_stacks.h"
 
@@ -19,6 +21,28 @@ static bool check_reason(const struct trigger *trigger, struct error *err)
                 buffer_text(&reasons));
     buffer_free(&reasons);
     return false;
+}
+
+// A provider's counters can have any name.
+static bool check_counter(const struct trigger *trigger, const struct record_options *options,
+                          struct error *err)
+{
+    if (trigger->kind != TRIGGER_COUNTER || sources_have_option(options, "provider"))
+        return true;
+    struct suggestion suggestion = {.typed = trigger->name};
+    for (const char *const *name = counter_names; *name; name++) {
+        if (text_equal_nocase(trigger->name, *name))
+            return true;
+        suggestion_offer(&suggestion, *name);
+    }
+    if (suggestion.best)
+        return error_usage(err,
+                           "the condition '%s' can never hold: no counter has that name; did you mean %s?",
+                           trigger->text, suggestion.best);
+    return error_usage(err,
+                       "the condition '%s' can never hold: no counter has that name; `culprit table FILE "
+                       "counters` lists a recording's, and a program's own need --provider",
+                       trigger->text);
 }
 
 static bool check_events(const struct trigger *trigger, const struct record_options *options,
@@ -39,7 +63,8 @@ static bool arm(struct run *run, const text_array *conditions, bool stops, struc
     ARRAY_EACH (text, conditions) {
         struct armed_trigger armed = {.stops = stops};
         if (!trigger_parse(*text, run->options->all, &run->arena, &armed.trigger, err) ||
-            !check_reason(&armed.trigger, err) || !check_events(&armed.trigger, run->options, err))
+            !check_reason(&armed.trigger, err) || !check_counter(&armed.trigger, run->options, err) ||
+            !check_events(&armed.trigger, run->options, err))
             return false;
         array_push(&run->triggers, armed);
     }
