@@ -109,11 +109,14 @@ def test_a_backlog_is_shared_out_among_dated_files(culprit, compile_program, tab
 
 
 def test_a_ring_that_is_rewritten_during_a_backlog_has_no_holes(culprit, compile_program):
+    """Rows come in while the file is rewritten, and with flushes this large, some segments' last flush rewrites it.
+    Only the end of a backlog is kept, so it is ended at several places."""
     emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}")
-    culprit("record", "--provider", "Shop", "--max-size", "64KB", "--",
-            "sh", "-c", f"kill -STOP $PPID; {emitter} threads; kill -CONT $PPID; sleep 1")
-    threads = culprit.sql(FILE, "select count(*) as n, min(fields->>'i') as first from events group by tid")
-    assert threads and all(thread["first"] + thread["n"] == 20000 for thread in threads)
+    for count in range(500, 1100, 100):
+        culprit("record", "--provider", "Shop", "--max-size", "64KB", "--", "sh", "-c",
+                f"kill -STOP $PPID; EVENT_COUNT={count} {emitter} bulky; kill -CONT $PPID; sleep 0.2")
+        kept = [row["i"] for row in culprit.sql(FILE, "select fields->>'i' as i from events order by 1")]
+        assert kept[0] > 0 and kept == list(range(kept[0], count))
 
 
 def test_a_ring_too_small_for_its_processes_says_so(culprit, spawn):

@@ -2,6 +2,7 @@
 #include <culprit.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -120,6 +121,21 @@ static void flood(void)
     kill(getppid(), SIGCONT);
 }
 
+// Events that do not compress, so that the fewest a recorder takes at once fill a fifth of a 64 KB ring.
+static void emit_bulky(void)
+{
+    char text[400] = "";
+    const char *count_text = getenv("EVENT_COUNT");
+    uint32_t noise = 1;
+    for (long i = 0; count_text && i < strtol(count_text, NULL, 10); i++) {
+        for (size_t at = 0; at + 1 < sizeof text; at++) {
+            noise = noise * 1664525 + 1013904223;
+            text[at] = (char)('!' + (noise >> 16) % 94);
+        }
+        CULPRIT_EVENT(shop, "count", CULPRIT_INT("i", i), CULPRIT_TEXT("noise", text));
+    }
+}
+
 static void *speak_once(void *unused)
 {
     CULPRIT_EVENT(shop, "quiet");
@@ -190,7 +206,7 @@ int main(int argc, char **argv)
                  {"crash", crash_in_span},       {"flood", flood},
                  {"scribble", scribble},         {"tick", tick_until_told},
                  {"clock", emit_clock_readings}, {"crowd", crowd},
-                 {"exec", exec_in_span}};
+                 {"exec", exec_in_span},         {"bulky", emit_bulky}};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();
