@@ -10,6 +10,7 @@ uint32_t stack_shape_add_name(struct stack_shape *shape, struct stack_name name)
         array_push(&shape->names, name);
         array_push(&shape->name_is_in_body, false);
     }
+    shape->names.items[id].has_lines |= name.has_lines;
     return id;
 }
 
@@ -17,6 +18,7 @@ static void free_building_state(struct stack_shape *shape)
 {
     stack_rules_free(&shape->rules);
     map_free(&shape->leaf_places);
+    array_free(&shape->scripts);
     id_index_free(&shape->heads.index);
     id_index_free(&shape->bodies.index);
     shape->settings = NULL;
@@ -68,6 +70,7 @@ bool stack_shape_finish(struct stack_shape *shape, struct error *err)
     bool ok = census_finish(&shape->census, shape->settings, err);
     if (!shape->leaves.count)
         census_explain(&shape->census, shape->settings, &shape->rules);
+    script_names_shorten(shape);
     free_building_state(shape);
     return ok;
 }

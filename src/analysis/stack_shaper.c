@@ -8,6 +8,7 @@
 #include "analysis/owner_filter.h"
 #include "base/units.h"
 #include "trace/owners.h"
+#include "trace/scripts.h"
 
 // Over all distinct stacks. A few very deep stacks that share their frames could otherwise fill any memory.
 #define MAX_FRAME_TOTAL INT64_C(1000000000)
@@ -50,6 +51,7 @@ struct shaper {
     uint32_t *leaf_of_group;
     struct label *labels;  // by frame
     frame_id *only_frames; // for trace_stack_frames_cached
+    bool *has_lines;       // by frame
     struct head *heads;    // by owner
     struct owner_frames owner_frames;
     enum name_kind *module_kinds;
@@ -71,10 +73,20 @@ static uint32_t identity_of(struct shaper *shaper, const char *full_name, const 
 
 static struct label judge(struct shaper *shaper, const char *full_name, struct stack_name name)
 {
-    struct verdict verdict = stack_rules_judge(&shaper->shape->rules, full_name, name.kind == NAME_APP);
-    name.text = verdict.display_name[0] ? verdict.display_name : UNKNOWN_NAME;
+    struct stack_shape *shape = shaper->shape;
+    const struct frame *frame = trace_frame(shaper->trace, name.frame);
+    uint32_t folders = shape->settings->omits_folders ? 0 : frame->folders;
+    struct verdict verdict = stack_rules_judge(&shape->rules, full_name, folders, name.kind == NAME_APP);
+    bool is_script = !verdict.group && module_is_script(shaper->trace, frame->module);
+    name.text = is_script ? full_name : verdict.display_name[0] ? verdict.display_name : UNKNOWN_NAME;
+    name.has_lines &= !verdict.group;
+    uint32_t id = stack_shape_add_name(shape, name);
+    if (is_script) {
+        size_t folder_size = (size_t)(trace_frame_bare_name(shaper->trace, name.frame) - full_name);
+        array_push(&shape->scripts, (struct script_name){id, (uint32_t)folder_size, folders});
+    }
     return (struct label){
-        .name = stack_shape_add_name(shaper->shape, name),
+        .name = id,
         .identity = identity_of(shaper, full_name, verdict.group),
         .includes = verdict.includes,
         .excluded_by = verdict.excluded_by,
@@ -91,6 +103,7 @@ static void label_frame(struct shaper *shaper, frame_id id)
         .module = trace_text(trace, trace_module(trace, frame->module)->name),
         .kind = frame->module ? shaper->module_kinds[frame->module] : code_kind_of_text(full_name),
         .frame = id,
+        .has_lines = shaper->has_lines[id],
     };
     shaper->labels[id] = judge(shaper, full_name, name);
     shaper->labels[id].unnamed_module = code_is_unnamed(trace, id) ? frame->module : 0;
@@ -143,10 +156,9 @@ static const struct head *head_of(struct shaper *shaper, uint32_t owner)
     return head;
 }
 
-// Code of the system is often unnamed at the outer end of every stack, where that does no harm.
 static void note_if_unnamed(struct shaper *shaper, module_id module, bool is_innermost)
 {
-    if (!is_innermost && shaper->module_kinds[module] != NAME_APP)
+    if (!code_needs_name(shaper->module_kinds[module], is_innermost))
         return;
     ARRAY_EACH (noted, &shaper->unnamed_modules)
         if (*noted == module)
@@ -322,6 +334,14 @@ static bool adopt_measure(struct stack_shape *shape, const struct stack_samples 
                      shape->measure.unit, measure->unit);
 }
 
+static bool *find_frames_with_lines(const struct trace *trace)
+{
+    bool *has_lines = xcalloc(trace->stacks.frames.count, sizeof *has_lines);
+    ARRAY_EACH (line, &trace->stacks.lines)
+        has_lines[line->frame] |= line->line != 0;
+    return has_lines;
+}
+
 bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struct stack_samples *samples,
                      double scale, struct error *err)
 {
@@ -336,6 +356,7 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
         .leaf_of_group = xcalloc(samples->group_count, sizeof *shaper.leaf_of_group),
         .labels = xcalloc(trace->stacks.frames.count, sizeof *shaper.labels),
         .only_frames = xcalloc(trace->stacks.locations.count, sizeof *shaper.only_frames),
+        .has_lines = find_frames_with_lines(trace),
         .heads = xcalloc(MAX(trace->entities.threads.count, trace->entities.processes.count),
                          sizeof *shaper.heads),
         .owner_frames = owner_frames_create(trace),
@@ -354,6 +375,7 @@ bool stack_shape_add(struct stack_shape *shape, const struct trace *trace, struc
 
     free(shaper.labels);
     free(shaper.only_frames);
+    free(shaper.has_lines);
     free(shaper.heads);
     owner_frames_free(&shaper.owner_frames);
     free(shaper.module_kinds);

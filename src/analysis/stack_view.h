@@ -23,6 +23,10 @@ struct stack_view *stack_view_create(const struct trace *trace, const struct sta
 // Accepts NULL.
 void stack_view_release(struct stack_view *view);
 
+enum {
+    LEAST_UNNAMED_PERCENT = 5 // that is worth a warning
+};
+
 struct unnamed_module {
     const char *module;
     const char *status; // why it has no symbols, or ""
@@ -74,6 +78,7 @@ struct stack_name {
     const char *module; // "" if there is none
     enum name_kind kind;
     frame_id frame; // in the first trace that had the name; 0 for a process, a thread or ROOT
+    bool has_lines; // `source` can list it; never a group
 };
 
 enum {

@@ -109,11 +109,14 @@ def test_a_backlog_is_shared_out_among_dated_files(culprit, compile_program, tab
 
 
 def test_a_ring_that_is_rewritten_during_a_backlog_has_no_holes(culprit, compile_program):
+    """Rows come in while the file is rewritten, and with flushes this large, some segments' last flush rewrites it.
+    Only the end of a backlog is kept, so it is ended at several places."""
     emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}")
-    culprit("record", "--provider", "Shop", "--max-size", "64KB", "--",
-            "sh", "-c", f"kill -STOP $PPID; {emitter} threads; kill -CONT $PPID; sleep 1")
-    threads = culprit.sql(FILE, "select count(*) as n, min(fields->>'i') as first from events group by tid")
-    assert threads and all(thread["first"] + thread["n"] == 20000 for thread in threads)
+    for count in range(500, 1100, 100):
+        culprit("record", "--provider", "Shop", "--max-size", "64KB", "--", "sh", "-c",
+                f"kill -STOP $PPID; EVENT_COUNT={count} {emitter} bulky; kill -CONT $PPID; sleep 0.2")
+        kept = [row["i"] for row in culprit.sql(FILE, "select fields->>'i' as i from events order by 1")]
+        assert kept[0] > 0 and kept == list(range(kept[0], count))
 
 
 def test_a_ring_too_small_for_its_processes_says_so(culprit, spawn):
@@ -177,10 +180,11 @@ def test_record_stops_on_an_exit_or_on_memory(culprit, condition, script):
 
 @pytest.mark.parametrize("condition, options, script", [
     ("counter:memory.resident>20000000", "", "/usr/bin/python3 -c 'held = b\"x\" * 30_000_000; input()'"),
+    ("counter:queue>2", "--provider Shop", "sh -c '$EMITTER kinds; exec sleep 600'"),
     ("wait>200ms", "", "sleep 600"),
     ("span:request>1ms", "--provider Shop", "sh -c '$EMITTER request; exec sleep 600'"),
     ("event:Shop:typed", "--provider Shop", "sh -c '$EMITTER kinds; exec sleep 600'"),
-], ids=["counter", "wait", "span", "event"])
+], ids=["counter", "own counter", "wait", "span", "event"])
 def test_rows_of_each_table_can_stop_a_recording(culprit, compile_program, condition, options, script):
     emitter = compile_program("tests/sdk/emitter.c", f"-I{ROOT / 'sdk'}")
     unmet = ["counter:memory.resident>1e15", "wait:lock>200ms"]

@@ -198,6 +198,17 @@ def test_a_long_wait_is_a_stall_only_in_the_middle_of_service(why, stack, resume
     assert verdicts(why(waits=usual + [row(500, stack, wait_ms=1000, reason="network")])) == expected
 
 
+@pytest.mark.parametrize("table, columns", [("cpu", {"weight_ms": 1}), ("waits", {"wait_ms": 1, "reason": "disk"})])
+@pytest.mark.parametrize("last, expected", [("handle", [("stall", "app!fetch")]), ("finish", []), ("set_up", [])])
+def test_a_wait_at_the_end_is_a_stall_in_code_that_served_earlier_requests(why, table, columns, last, expected):
+    tables = {"cpu": [], "waits": [row(time, "loop;idle;libc.so.6!poll", wait_ms=4, reason="poll")
+                                   for time in range(5, 500, 5)]}
+    tables[table] += [row(0, "loop;set_up;fetch", **columns), row(104, "loop;handle;fetch", **columns),
+                      row(500, "loop;finish;fetch", **columns)]
+    tables["waits"].append(row(501, f"loop;{last};fetch;libc.so.6!read", wait_ms=1000, reason="network"))
+    assert verdicts(why(**tables)) == expected
+
+
 def test_starved_threads_are_blamed_on_what_fills_the_cpus(why):
     waits = [row(time, "answer", 2, 200, wait_ms=90, ready_ms=90, reason="preempted") for time in range(0, 900, 100)]
     first = why(cpu=cpu({"encode": 1}), waits=waits)[0]
@@ -255,6 +266,20 @@ def test_memory_that_keeps_growing(why, rows, grows):
     assert verdicts(why(heap=rows + decoys)) == ([("memory_growth", "app!keep")] if grows else [])
 
 
+@pytest.mark.parametrize("samples, expected", [(1, "app.py!keep"), (0, MALLOC)], ids=["sampled", "never sampled"])
+def test_a_leak_with_only_native_frames_is_blamed_on_what_calls_the_same_function(why, samples, expected):
+    loop, call = "libpython3.so!loop", "libpython3.so!call@1"
+    heap = [{**row(time, ""), "stack": f"{loop};{call};libpython3.so!repeat@1;{MALLOC}", "bytes": 1 << 18,
+             "freed_ms": 1990} for time in range(0, 2000, 20)]
+    decoy = f"app.py!scratch;{call};libpython3.so!resize;{MALLOC};vmlinux!asm_exc_page_fault"
+    filling = f"app.py!keep;{call};libpython3.so!repeat@2;libc.so.6!memset"
+    cpu_rows = [{**row(20 * i, "", weight_ms=1), "stack": f"{loop};app.py!serve;{stack}"}
+                for i, stack in enumerate([decoy] * 50 + [filling] * samples)]
+    findings = why(heap=heap, cpu=cpu_rows)
+    assert verdicts(findings) == [("memory_growth", expected)]
+    assert ("No sample shows" in findings[0]["evidence"]) == (not samples)
+
+
 @pytest.mark.parametrize("per_ms, expected", [(100_000, [("memory_growth", "app!keep")]), (1000, [])])
 def test_resident_memory_that_keeps_growing_is_blamed_on_what_touches_it(culprit, write, why, per_ms, expected):
     counters = [{"time_ms": time, "pid": 100, "name": "memory.resident", "value": 1e7 + per_ms * time}
@@ -286,6 +311,13 @@ def test_a_trace_that_cannot_answer_says_what_to_record(culprit, write):
     assert "too few CPU samples" in done.stderr
     assert "the trace is empty" in culprit.error("why", write(cpu=[]))
     assert "--profile cpu,files" in culprit("why", write(cpu=cpu({"note;libc.so.6!write": 1}))).stdout
+
+
+def test_the_share_without_symbols_is_the_one_that_top_gives(culprit, write):
+    mix = {"serve;+0x10": 3, "+0x20;parse": 2, "serve;libc.so.6!memcpy": 5}
+    trace = write(cpu=[row(time, stack, weight_ms=ms) for time in range(0, 1000, 10) for stack, ms in mix.items()])
+    for command in ("why", "top"):
+        assert culprit.json(command, trace)["warnings"][0].startswith("app lacks symbols for 50% of")
 
 
 def test_options_narrow_the_question(culprit, write):
