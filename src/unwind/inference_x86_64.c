@@ -10,6 +10,9 @@ enum {
     PIECE_POINTS_MAX = 1 << 17,
     NEAR_JUMP = 1 << 18, // a longer one is taken for a tail call
     ALIGNMENT_MAX = 64,  // of a function
+    // Of one file, since a recorder reads no events meanwhile. OpenBLAS has 12 MB; Chromium has 230, and
+    // frame pointers.
+    BYTES_MAX = 32 << 20,
     NO_POINT = UINT32_MAX,
 };
 
@@ -229,14 +232,19 @@ static bool may_be_padding(uint64_t start, uint64_t end)
     return end - start < MIN(end & -end, (uint64_t)ALIGNMENT_MAX);
 }
 
+struct gap {
+    struct cursor code;
+    uint64_t address;
+};
+
 // The table is read once in all, so `next` and `done` only move on.
 struct gaps {
     size_t next; // of its rows, the first that is beyond `done`
     uint64_t done;
+    ARRAY(struct gap) found;
 };
 
-static void infer_section(struct piece *piece, const struct elf_section *section, struct gaps *gaps,
-                          struct rows *rows)
+static void find_gaps(const struct piece *piece, const struct elf_section *section, struct gaps *gaps)
 {
     const struct unwind_table *known = piece->known;
     uint64_t first = (uint64_t)(section->bytes.data - piece->image->data), end = first + section->bytes.size;
@@ -247,8 +255,8 @@ static void infer_section(struct piece *piece, const struct elf_section *section
         gaps->done = gaps->next < known->count ? MIN(known->rows[gaps->next].offset, end) : end;
         bool is_gap = !gaps->next || known->rows[gaps->next - 1].rule == UNWIND_NONE;
         if (is_gap && !may_be_padding(start, gaps->done))
-            infer_gap(piece, cursor_over(piece->image->data + start, gaps->done - start),
-                      section->address + start - first, rows);
+            array_push(&gaps->found, (struct gap){cursor_over(piece->image->data + start, gaps->done - start),
+                                                  section->address + start - first});
     }
 }
 
@@ -259,8 +267,14 @@ void inference_compile(const struct elf_image *image, const struct unwind_table 
     for (size_t i = 0; i < image->section_count; i++) {
         struct elf_section section = elf_image_section(image, i);
         if ((section.flags & ELF_SECTION_IS_CODE) && section.bytes.size)
-            infer_section(&piece, &section, &gaps, rows);
+            find_gaps(&piece, &section, &gaps);
     }
+    uint64_t bytes = 0;
+    ARRAY_EACH (gap, &gaps.found)
+        bytes += gap->code.size;
+    for (size_t i = 0; bytes <= BYTES_MAX && i < gaps.found.count; i++)
+        infer_gap(&piece, gaps.found.items[i].code, gaps.found.items[i].address, rows);
+    array_free(&gaps.found);
     array_free(&piece.points);
     for (size_t way = 0; way < WAYS; way++)
         array_free(&piece.pending[way]);

@@ -9,7 +9,7 @@
 #include "unwind/rows.h"
 #include "unwind/table.h"
 
-// Adds rows for the code that `known` leaves out.
+// Adds rows for the code that `known` leaves out, unless there is too much of it.
 void inference_compile(const struct elf_image *image, const struct unwind_table *known, struct rows *rows);
 
 #endif

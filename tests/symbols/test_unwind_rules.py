@@ -61,3 +61,12 @@ def test_rules_that_are_inferred_from_instructions_agree_with_the_compilers(buil
     tally = json.loads(run(build / "tests/compare_inferred_rules", f"{LIBRARIES}/{name}"))
     assert tally["differ"] < 0.003 * tally["agree"]
     assert tally["missing"] < 0.04 * tally["agree"]
+
+
+@pytest.mark.parametrize("megabytes, is_inferred", [(31, True), (33, False)])
+def test_no_rules_are_inferred_for_a_file_with_too_much_code(build, tmp_path, megabytes, is_inferred):
+    source = tmp_path / "large.s"
+    source.write_text(f".cfi_startproc; ret; .cfi_endproc; .fill {megabytes << 17}, 8, 0x841f0f")
+    run("gcc", "-shared", "-nostdlib", "-o", tmp_path / "large.so", source)
+    tally = json.loads(run(build / "tests/compare_inferred_rules", tmp_path / "large.so"))
+    assert (tally["agree"], tally["missing"]) == ((1, 0) if is_inferred else (0, 1))
