@@ -94,7 +94,7 @@ void stack_trie_settle(struct stack_trie *trie)
         for (size_t i = branches[place].first; i < end; i++) {
             const struct walker *walker = &trie->walk.walkers.items[i];
             trie->leaves[walker->leaf] =
-                (struct trie_leaf){place + 1, !link.first_child && stack_walk_goes_on(&trie->walk, *walker)};
+                (struct trie_leaf){place + 1, !link.first_child && walker_goes_on(walker)};
         }
     }
 }

@@ -51,44 +51,47 @@ struct branch stack_walk_begin(struct stack_walk *walk, const struct stack_view 
             continue;
         struct walker walker = place_walker(walk, in_body ? path.body : path.head, place - 1);
         walker.leaf = i;
+        walker.crosses = is_outwards ? in_body != 0 : !in_body && path.body.length;
         weigh(&walker, view);
         branch_add(&root, walker.weight, walker.is_present);
         walk->walkers.items[root.count++] = walker;
     }
+    walk->walkers.count = root.count;
     return root;
 }
 
-// Steps between the head and the body. False if the walker is at the end of its path.
-static bool cross_over(const struct stack_walk *walk, struct walker *walker)
+// To the near end of the other part of its path.
+static void cross_over(const struct stack_walk *walk, struct walker *walker)
 {
     struct leaf_path path = view_path(walk->view, walker->leaf);
-    if (walk->is_outwards) {
-        if (walker->at == path.head.names)
-            return false;
-        walker->left = path.head.length - 1;
-        walker->at = &path.head.names[walker->left];
-        return true;
-    }
-    if (!path.body.length || walker->at != &path.head.names[path.head.length - 1])
+    struct name_path part = walk->is_outwards ? path.head : path.body;
+    walker->left = part.length - 1;
+    walker->at = &part.names[walk->is_outwards ? walker->left : 0];
+    walker->crosses = false;
+}
+
+// What crossing over reads lies anywhere, and each read leads to the next.
+static inline void prefetch_crossing(const struct stack_walk *walk, const struct walker *walkers)
+{
+    const struct stack_shape *shape = walk->view->shape;
+    if (!walkers[2 * LOOKAHEAD].left)
+        __builtin_prefetch(&shape->leaves.items[walkers[2 * LOOKAHEAD].leaf]);
+    if (!walkers[LOOKAHEAD].left)
+        __builtin_prefetch(&shape->bodies.paths.items[shape->leaves.items[walkers[LOOKAHEAD].leaf].body]);
+}
+
+// False if the walker is at the end of its path.
+static inline bool step(const struct stack_walk *walk, struct walker *walker)
+{
+    if (!walker_goes_on(walker))
         return false;
-    walker->left = path.body.length - 1;
-    walker->at = path.body.names;
+    if (walker->left) {
+        walker->left--;
+        walker->at += walk->is_outwards ? -1 : 1;
+    } else {
+        cross_over(walk, walker);
+    }
     return true;
-}
-
-// The name that it comes to, or NO_NAME.
-static inline uint32_t step(const struct stack_walk *walk, struct walker *walker)
-{
-    if (!walker->left)
-        return cross_over(walk, walker) ? *walker->at : NO_NAME;
-    walker->left--;
-    walker->at += walk->is_outwards ? -1 : 1;
-    return *walker->at;
-}
-
-bool stack_walk_goes_on(const struct stack_walk *walk, struct walker walker)
-{
-    return walker.left || cross_over(walk, &walker);
 }
 
 // Moves each walker on, and sums the children that they come to. Returns how many ended instead.
@@ -98,12 +101,14 @@ static size_t step_all(struct stack_walk *walk, struct branch node, branch_array
     size_t ended = 0;
     array_reserve(&walk->next_names, node.count);
     for (size_t i = 0; i < node.count; i++) {
-        if (i + LOOKAHEAD < node.count)
-            __builtin_prefetch(walkers[i + LOOKAHEAD].at);
+        if (i + 2 * LOOKAHEAD < node.count)
+            prefetch_crossing(walk, &walkers[i]);
         walk->next_names.items[i] = step(walk, &walkers[i]);
     }
     for (size_t i = 0; i < node.count; i++) {
-        uint32_t name = walk->next_names.items[i];
+        if (i + LOOKAHEAD < node.count)
+            __builtin_prefetch(walkers[i + LOOKAHEAD].at);
+        uint32_t name = walk->next_names.items[i] = walk->next_names.items[i] ? *walkers[i].at : NO_NAME;
         if (name == NO_NAME) {
             ended++;
             continue;
@@ -123,9 +128,16 @@ static size_t step_all(struct stack_walk *walk, struct branch node, branch_array
 // Puts each child's walkers together. On entry a child's `first` is where they go.
 static void regroup(struct stack_walk *walk, struct branch node, branch_array *children)
 {
-    struct walker *walkers = walk->walkers.items;
     array_reserve(&walk->spare, node.count);
-    memcpy(walk->spare.items, &walkers[node.first], node.count * sizeof *walkers);
+    if (node.count == walk->walkers.count) {
+        walker_array all = walk->walkers;
+        walk->walkers = walk->spare;
+        walk->walkers.count = all.count;
+        walk->spare = all;
+    } else {
+        memcpy(walk->spare.items, &walk->walkers.items[node.first], node.count * sizeof *walk->spare.items);
+    }
+    struct walker *walkers = walk->walkers.items;
     for (size_t i = 0; i < node.count; i++) {
         uint32_t name = walk->next_names.items[i];
         uint32_t *place = name == NO_NAME ? &node.first : &children->items[walk->branch_of[name] - 1].first;

@@ -9,11 +9,13 @@
 
 struct walker {
     const uint32_t *at;      // the name that it stands on
-    uint32_t left : 31;      // names beyond that in the same part of its path
+    uint32_t left : 30;      // names beyond that in the same part of its path
+    uint32_t crosses : 1;    // the other part comes after those
     uint32_t is_present : 1; // its leaf has samples in the view's range
     uint32_t leaf;
     double weight;
 };
+typedef ARRAY(struct walker) walker_array;
 
 struct branch {
     const struct stack_name *name;
@@ -28,8 +30,7 @@ typedef ARRAY(struct branch) branch_array;
 struct stack_walk {
     const struct stack_view *view;
     bool is_outwards;
-    ARRAY(struct walker) walkers;
-    ARRAY(struct walker) spare;
+    walker_array walkers, spare;
     u32_array next_names;
     uint32_t *branch_of; // by name, while a node is being unfolded
 };
@@ -43,8 +44,12 @@ void stack_walk_unfold(struct stack_walk *walk, struct branch node, branch_array
 // Gives the node's walkers the weights that they have in the walk's view, which may have changed to another
 // of the same shape.
 void stack_walk_reweigh(struct stack_walk *walk, struct branch node);
-bool stack_walk_goes_on(const struct stack_walk *walk, struct walker walker);
 void stack_walk_end(struct stack_walk *walk);
+
+static inline bool walker_goes_on(const struct walker *walker)
+{
+    return walker->left || walker->crosses;
+}
 
 static inline void branch_add(struct branch *branch, double weight, bool is_present)
 {

@@ -138,6 +138,10 @@ struct short_text format_number(double number)
         snprintf(out.text, sizeof out.text, "%.17g", number);
         return out;
     }
+    if (fabs(number) < INT32_MAX && number == (int32_t)number) { // much quicker
+        snprintf(out.text, sizeof out.text, "%d", (int32_t)number);
+        return out;
+    }
     int length = snprintf(out.text, sizeof out.text, "%.6f", fabs(number) <= smallest_plain ? 0 : number);
     while (out.text[length - 1] == '0')
         length--;

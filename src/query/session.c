@@ -13,6 +13,7 @@
 
 enum {
     CACHE_CAPACITY = 4,
+    VIEWS_KEPT = 2, // each zoom makes one, which is quicker in memory that an old one has freed
     MAX_TRACES_AT_ONCE = 8
 };
 
@@ -57,7 +58,7 @@ struct session *session_create(const struct session_settings *settings, bool is_
     session->is_closed = is_closed;
     pthread_mutex_init(&session->lock, NULL);
     for (size_t i = 0; is_closed && i < SESSION_CACHES; i++)
-        session->caches[i] = cache_create(CACHE_CAPACITY);
+        session->caches[i] = cache_create(i == CACHE_VIEWS ? VIEWS_KEPT : CACHE_CAPACITY);
     return session;
 }
 

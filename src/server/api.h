@@ -28,4 +28,7 @@ struct api_call {
 };
 REGISTRY(api_call, api_calls);
 
+// Replaces what a call that failed has written.
+void api_answer_error(struct buffer *out, const struct error *err);
+
 #endif

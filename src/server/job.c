@@ -26,8 +26,9 @@ struct job {
     size_t sent;
 };
 
-static void append_error(struct buffer *out, const struct error *err)
+void api_answer_error(struct buffer *out, const struct error *err)
 {
+    out->size = 0;
     struct buffer clean = {0}; // a long message is cut, perhaps within a character
     text_append_clean(&clean, err->message, strlen(err->message));
     buffer_puts(out, "{\"error\":");
@@ -40,10 +41,8 @@ static void append_error(struct buffer *out, const struct error *err)
 
 static void finish(struct job *job, const struct error *failure)
 {
-    if (failure) {
-        job->answer.size = 0;
-        append_error(&job->answer, failure);
-    }
+    if (failure)
+        api_answer_error(&job->answer, failure);
     buffer_putc(&job->answer, '\n');
     pthread_mutex_lock(&job->lock);
     job->is_finished = true;

@@ -1,5 +1,6 @@
 // The calls that take a query: its result for the page, its result as a file, and its command line.
 #include "base/text.h"
+#include "base/workers.h"
 #include "server/api.h"
 #include "server/page_query.h"
 #include "server/result_json.h"
@@ -8,6 +9,7 @@
 enum {
     MAX_PAGE_ROWS = 20000,
     MAX_DOWNLOAD_ROWS = 200000,
+    MAX_QUERIES = 32, // in one call
 };
 
 typedef bool query_action(struct query *query, json_t *words, struct buffer *out, struct error *err);
@@ -89,6 +91,38 @@ static bool answer_query(const struct api_request *request, struct buffer *out, 
     return with_query(request, append_result, out, err);
 }
 
+struct query_list {
+    const struct api_request *request;
+    json_t *words;
+    struct buffer answers[MAX_QUERIES];
+};
+
+static void answer_listed(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    struct query_list *list = context;
+    struct api_request request = *list->request;
+    request.body = json_array_get(list->words, index);
+    struct error err = {0};
+    if (!answer_query(&request, &list->answers[index], &err))
+        api_answer_error(&list->answers[index], &err);
+}
+
+static bool answer_queries(const struct api_request *request, struct buffer *out, struct error *err)
+{
+    struct query_list list = {request, json_object_get(request->body, "queries")};
+    size_t count = json_array_size(list.words);
+    if (count == 0 || count > MAX_QUERIES)
+        return error_set(err, "give a list of 1 to %d queries", MAX_QUERIES);
+    workers_run(workers_available(), count, answer_listed, &list);
+    buffer_puts(out, "{\"answers\":[");
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(out, "%s%s", buffer_text(&list.answers[i]), i + 1 < count ? "," : "]}");
+        buffer_free(&list.answers[i]);
+    }
+    return true;
+}
+
 static bool answer_download(const struct api_request *request, struct buffer *out, struct error *err)
 {
     return with_query(request, append_download, out, err);
@@ -100,5 +134,6 @@ static bool answer_command(const struct api_request *request, struct buffer *out
 }
 
 const struct api_call query_call = {"query", answer_query};
+const struct api_call queries_call = {"queries", answer_queries};
 const struct api_call download_call = {"download", answer_download};
 const struct api_call command_call = {"command", answer_command};

@@ -1,5 +1,6 @@
 #include "server/result_json.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -54,6 +55,16 @@ static void append_columns(struct buffer *out, const struct result *result)
     buffer_putc(out, ']');
 }
 
+// A browser would round an id that a double cannot hold.
+static void append_cell(struct buffer *out, struct value cell)
+{
+    const int64_t largest_exact = INT64_C(1) << DBL_MANT_DIG;
+    if (cell.kind == VALUE_INTEGER && (cell.integer > largest_exact || cell.integer < -largest_exact))
+        buffer_printf(out, "\"%" PRId64 "\"", cell.integer);
+    else
+        json_append_value(out, cell);
+}
+
 // Each row is its depth, and then its cells.
 static void append_loaded_rows(struct buffer *out, const struct result *result)
 {
@@ -62,7 +73,7 @@ static void append_loaded_rows(struct buffer *out, const struct result *result)
         buffer_printf(out, "[%" PRIu32, result->depths.items[row]);
         for (size_t column = 0; column < result->columns.count; column++) {
             buffer_putc(out, ',');
-            json_append_value(out, result_row(result, row)[column]);
+            append_cell(out, result_row(result, row)[column]);
         }
         buffer_putc(out, ']');
     }

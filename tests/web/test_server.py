@@ -106,6 +106,22 @@ def test_a_query_gives_what_its_command_line_does(view, culprit, shop):
     assert download["text"] == culprit(*command[1:], "--format", "csv", encoding=None).stdout.decode()
 
 
+def test_queries_that_come_together_succeed_or_fail_apart(view, shop):
+    analyzer = view(shop)
+    queries = [{"kind": "top", "trace": 0}, {"kind": "callers", "trace": 0, "options": {"focus": "absent"}}, 7,
+               {"kind": "tree", "trace": 0}]
+    top, absent, number, tree = analyzer.call("queries", queries=queries)["answers"]
+    assert [top, absent, tree] == [analyzer.call("query", **queries[index]) for index in (0, 1, 3)]
+    assert top["rows"] and "matches no name" in absent["error"] and number["error"]
+    for refused in ([], queries[:1] * 33, "top"):
+        assert "1 to 32 queries" in analyzer.call("queries", queries=refused)["error"]
+
+
+def test_an_integer_that_a_browser_would_round_comes_as_text(view, shop):
+    rows = view(shop).rows("sql", query=f"select {2**53} as exact, {2**53 + 1} as large")
+    assert rows == [{"exact": 2**53, "large": str(2**53 + 1)}]
+
+
 def test_a_download_is_whole_or_refused(view, shop):
     endless_rows = ENDLESS_SQL.replace("count(*)", "i")
     answer = view(shop).call("download", kind="sql", trace=0, options={"query": endless_rows, "format": "csv"})

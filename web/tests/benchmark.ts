@@ -38,7 +38,7 @@ async function pageMemory(browser: Browser): Promise<number> {
   return kilobytes.reduce((sum, size) => sum + size, 0) / 1024;
 }
 
-/** Every step shows something that has not been asked for before, so none is answered from a cache. */
+/** Every step shows something new, and follows the last at once, which leaves the page little time to look ahead. */
 async function explore(analyzer: Analyzer): Promise<void> {
   const { page } = analyzer;
   const press = async (name: string, control: Locator) => note(name, await control.first().evaluate(timePress));

@@ -33,6 +33,20 @@ scenario("boxes filter as the options do, with errors in place", { at: "tab=stac
   assert.deepEqual((await analyzer.runCommandLine()).slice(0, 8), expected);
 });
 
+scenario("the other views are fetched before they are chosen", { at: "tab=stacks" }, async (analyzer) => {
+  const { page } = analyzer;
+  const row = analyzer.row("By Name", "shop!reload_prices");
+  const fetched = page.waitForEvent("requestfinished", (request) =>
+    /"caller-callee".*reload_prices/.test(request.postData() ?? ""),
+  );
+  await row.click();
+  await fetched;
+  await page.route("**/api/*", () => undefined);
+  await analyzer.button("Callers").click();
+  const expected = rowsOf("callers", "shop.culprit", "--focus", "shop!reload_prices", "--depth", "1");
+  await analyzer.expectRows("Callers", { Name: "name", "Total ms": "inc" }, expected);
+});
+
 scenario("a right-click folds, groups or excludes just that name", { at: "tab=stacks" }, async (analyzer) => {
   const act = async (name: string, item: string | RegExp) => {
     await analyzer.row("By Name", name).click({ button: "right" });

@@ -12,6 +12,11 @@ export interface Query {
   options?: Options;
 }
 
+export interface Refusal {
+  error: string;
+  option: string;
+}
+
 /** What the server said was wrong, and with which option, if it knows. */
 export class Failure extends Error {
   constructor(
@@ -22,6 +27,7 @@ export class Failure extends Error {
   }
 }
 
+const PATIENCE_MS = 700;
 const SILENCE_LIMIT_MS = 12_000;
 const LOST_MESSAGE = "The server does not answer.";
 export const CANCELLED_MESSAGE = "Cancelled.";
@@ -29,12 +35,14 @@ export const CANCELLED_MESSAGE = "Cancelled.";
 export const isServerLost = new Store(false);
 /** What the server last said that it was doing. */
 export const progress = new Store("");
-export const runningCalls = new Store<readonly AbortController[]>([]);
+export const runningCalls = new Set<AbortController>();
+/** Those that have run long enough to be mentioned. */
+export const slowCalls = new Store<readonly AbortController[]>([]);
 
 let lastHeard = 0;
 
 export function cancelCalls(): void {
-  for (const call of runningCalls.get()) call.abort(new Failure(CANCELLED_MESSAGE));
+  for (const call of runningCalls) call.abort(new Failure(CANCELLED_MESSAGE));
 }
 
 async function readAnswer(response: Response): Promise<unknown> {
@@ -42,7 +50,7 @@ async function readAnswer(response: Response): Promise<unknown> {
   const reader = response.body.getReader();
   const decoder = new TextDecoder();
   let pending = "";
-  let answer: { progress?: string; error?: string; option?: string } = { progress: "" };
+  let answer: { progress?: string } & Partial<Refusal> = { progress: "" };
   for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
     lastHeard = performance.now();
     const lines = decoder.decode(piece.value, { stream: true }).split("\n");
@@ -68,7 +76,8 @@ export async function call<Answer>(name: string, body: object = {}, signal?: Abo
   const watchdog = setInterval(() => {
     if (performance.now() - Math.max(started, lastHeard) > SILENCE_LIMIT_MS) controller.abort();
   }, SILENCE_LIMIT_MS / 8);
-  runningCalls.set([...runningCalls.get(), controller]);
+  runningCalls.add(controller);
+  const patience = setTimeout(() => slowCalls.set([...slowCalls.get(), controller]), PATIENCE_MS);
   try {
     const request = { method: "POST", body: JSON.stringify(body), signal: controller.signal };
     const answer = await readAnswer(await fetch(`api/${name}`, request));
@@ -82,7 +91,9 @@ export async function call<Answer>(name: string, body: object = {}, signal?: Abo
   } finally {
     clearInterval(watchdog);
     signal?.removeEventListener("abort", abort);
-    runningCalls.set(runningCalls.get().filter((other) => other !== controller));
+    runningCalls.delete(controller);
+    clearTimeout(patience);
+    if (slowCalls.get().includes(controller)) slowCalls.set(slowCalls.get().filter((other) => other !== controller));
   }
 }
 

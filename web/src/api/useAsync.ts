@@ -22,22 +22,25 @@ export function useAsync<T>(key: string | null, load: (signal: AbortSignal) => P
   const attempt = useStore(generation);
   const wanted = key === null ? null : `${attempt} ${key}`;
   const [settled, setSettled] = useState<{ key?: string; value?: T; failure?: Failure }>({});
-  const latestLoad = useRef(load);
-  latestLoad.current = load;
+  const running = useRef<{ key: string | null; controller?: AbortController }>({ key: null });
 
-  useEffect(() => {
-    if (wanted === null) return;
+  // Not in an effect, so that the server works while the page is rendered and laid out.
+  if (running.current.key !== wanted) {
+    running.current.controller?.abort();
     const controller = new AbortController();
-    latestLoad.current(controller.signal).then(
-      (value) => {
-        if (!controller.signal.aborted) setSettled({ key: wanted, value });
-      },
-      (error: unknown) => {
-        if (!controller.signal.aborted) setSettled(({ value }) => ({ key: wanted, value, failure: asFailure(error) }));
-      },
-    );
-    return () => controller.abort();
-  }, [wanted]);
+    running.current = { key: wanted, controller };
+    if (wanted !== null)
+      load(controller.signal).then(
+        (value) => {
+          if (!controller.signal.aborted) setSettled({ key: wanted, value });
+        },
+        (error: unknown) => {
+          if (!controller.signal.aborted)
+            setSettled(({ value }) => ({ key: wanted, value, failure: asFailure(error) }));
+        },
+      );
+  }
+  useEffect(() => () => running.current.controller?.abort(), []);
 
   if (wanted === null) return { value: undefined, failure: undefined, isLoading: false };
   const isSettled = settled.key === wanted;

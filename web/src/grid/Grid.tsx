@@ -30,6 +30,7 @@ export interface GridProps {
 }
 
 const ROW_HEIGHT = 24;
+/** Beyond each edge, once it has been scrolled. Until then they would only delay the first showing. */
 const SPARE_ROWS = 6;
 /** Past this, a deep tree's indent slides left as it is scrolled, so that names stay in view. */
 const DEEPEST_INDENT = 20;
@@ -71,6 +72,7 @@ export function Grid(props: GridProps) {
   const scroller = useRef<HTMLDivElement>(null);
   const pageRows = Math.floor(useSize(scroller).height / ROW_HEIGHT);
   const [topRow, setTopRow] = useState(0);
+  const [hasScrolled, setHasScrolled] = useState(false);
   const [ownSelection, setOwnSelection] = useState<string[]>([]);
   const selected = props.selected ?? ownSelection;
   const select = props.onSelect ?? setOwnSelection;
@@ -125,8 +127,9 @@ export function Grid(props: GridProps) {
     event.stopPropagation();
   };
 
-  const first = clamp(topRow - SPARE_ROWS, 0, Math.max(0, rows.length - pageRows));
-  const visible = rows.slice(first, topRow + pageRows + SPARE_ROWS);
+  const spare = hasScrolled ? SPARE_ROWS : 0;
+  const first = clamp(topRow - spare, 0, Math.max(0, rows.length - pageRows));
+  const visible = rows.slice(first, topRow + pageRows + spare);
   const baseDepth = Math.max(
     0,
     (rows[cursor >= first && cursor < first + visible.length ? cursor : topRow]?.depth ?? 0) - DEEPEST_INDENT,
@@ -142,7 +145,10 @@ export function Grid(props: GridProps) {
       aria-rowcount={rows.length}
       aria-multiselectable
       aria-activedescendant={cursor < 0 ? undefined : `${id}-${cursor}`}
-      onScroll={(event) => setTopRow(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT))}
+      onScroll={(event) => {
+        setHasScrolled(true);
+        setTopRow(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT));
+      }}
       onKeyDown={handleKey}
     >
       <div className="grid-sheet" style={layout(columns, rows.length)}>

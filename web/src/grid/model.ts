@@ -61,7 +61,11 @@ export function columnFor(column: Column, rows: readonly { cells: Cells }[]): Gr
   const { name, title, unit } = column;
   const cells = rows.slice(0, MEASURED_ROWS).map((row) => row.cells[name]);
   const decimals = decimalsFor(column, cells);
-  const characters = Math.max(title.length, ...cells.map((cell) => formatCell(cell, unit, decimals).length));
+  // Formatting is slow, and the longest number is the least or the greatest.
+  const numbers = cells.filter((cell) => typeof cell === "number");
+  const measured =
+    decimals && numbers.length === cells.length ? [Math.min(0, ...numbers), Math.max(0, ...numbers)] : cells;
+  const characters = Math.max(title.length, ...measured.map((cell) => formatCell(cell, unit, decimals).length));
   const width = widthFor(characters);
   return {
     name,

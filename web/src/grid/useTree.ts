@@ -4,7 +4,7 @@ import { useRef, useState } from "react";
 import type { Query } from "../api/client";
 import type { Cells, Result } from "../api/result";
 import { generation, type Loading, useAsync } from "../api/useAsync";
-import { keyOf, runQuery } from "../api/useQuery";
+import { keyOf, runQueries, runQuery } from "../api/useQuery";
 import { formatNumber } from "../format";
 import { hash } from "../hash";
 import { adjust, useParams } from "../state/url";
@@ -40,6 +40,8 @@ export interface Tree extends Loading<TreeContent> {
 const FIRST_CHILDREN = 200;
 const MORE_FACTOR = 4;
 
+export const firstQueryOf = (source: TreeSource) => source.query([], FIRST_CHILDREN);
+
 /** Short enough that many fit in an address. */
 function idOf(path: readonly string[]): string {
   return path.reduce((seed, key) => hash(`${key}\n`, seed), hash("")).toString(36);
@@ -60,17 +62,26 @@ export function useTree(source: TreeSource, prefix: string): Tree {
   const { results } = fetched.current;
   const shown = useRef<GridRow[]>([]);
 
-  const fetchBelow = (path: readonly string[], signal: AbortSignal) => {
-    const query = source.query(path, limits[idOf(path)] ?? FIRST_CHILDREN);
+  const queryBelow = (path: readonly string[]) => source.query(path, limits[idOf(path)] ?? FIRST_CHILDREN);
+
+  const hold = (query: Query, result: Promise<Result>, signal: AbortSignal) => {
     const key = keyOf(query);
-    const known = results.get(key);
-    if (known) return known;
-    const result = runQuery(query, signal);
     const forget = () => results.get(key) === result && results.delete(key);
     results.set(key, result);
     signal.addEventListener("abort", forget);
     void result.catch(forget).then(() => signal.removeEventListener("abort", forget));
     return result;
+  };
+
+  const fetchBelow = (path: readonly string[], signal: AbortSignal) => {
+    const query = queryBelow(path);
+    return results.get(keyOf(query)) ?? hold(query, runQuery(query, signal), signal);
+  };
+
+  const fetchTogether = (paths: readonly (readonly string[])[], signal: AbortSignal) => {
+    const byKey = new Map(paths.map(queryBelow).map((query) => [keyOf(query), query]));
+    const queries = [...byKey].filter(([key]) => !results.has(key)).map(([, query]) => query);
+    runQueries(queries, signal).forEach((result, index) => void hold(queries[index] as Query, result, signal));
   };
 
   const rowsBelow = async (path: readonly string[], signal: AbortSignal): Promise<GridRow[]> => {
@@ -89,10 +100,10 @@ export function useTree(source: TreeSource, prefix: string): Tree {
   };
 
   const loading = useAsync(JSON.stringify([sourceKey, open, limits]), async (signal) => {
-    const top = fetchBelow([], signal);
     // What is open now will most likely be open in the answer, so no level waits for the one above.
-    for (const row of shown.current) if (row.isOpen && open.includes(row.id)) void fetchBelow(row.path, signal);
-    return { top: await top, rows: await rowsBelow([], signal) };
+    const stillOpen = shown.current.filter((row) => row.isOpen && open.includes(row.id));
+    fetchTogether([[], ...stillOpen.map((row) => row.path)], signal);
+    return { top: await fetchBelow([], signal), rows: await rowsBelow([], signal) };
   });
   shown.current = loading.value?.rows ?? [];
 

@@ -1,14 +1,15 @@
 // The stack viewer, under a graph of the table that it adds up.
 import { textOf } from "../api/result";
-import { isCached, useQuery } from "../api/useQuery";
+import { cachedResult, useQuery } from "../api/useQuery";
 import { TableGraph } from "../graph/TableGraph";
 import { frameMenu, showSource } from "../stacks/actions";
-import { BY_NAME_ROWS, ByName } from "../stacks/ByName";
+import { ByName } from "../stacks/ByName";
 import { CallerCallee } from "../stacks/CallerCallee";
 import { CallTree } from "../stacks/CallTree";
 import { FlameGraph, FlameTools, useFlame } from "../stacks/FlameGraph";
 import { tablesWithStacks, useStackQuery, useStackTable } from "../stacks/query";
 import { ViewFrame } from "../stacks/ViewFrame";
+import { byNameQuery } from "../stacks/views";
 import { useTrace } from "../state/trace";
 import { useParams } from "../state/url";
 import { Empty } from "../ui/Notice";
@@ -29,8 +30,8 @@ function FocusedView({ kind }: { kind: string }) {
   const chosen = useParams().get("focus");
   const stackQuery = useStackQuery();
   // The user has most often come from By Name, whose first row is the answer.
-  const byName = stackQuery("top", { limit: BY_NAME_ROWS });
-  const costliest = isCached(byName) ? byName : stackQuery("top", { limit: 1 });
+  const byName = byNameQuery(stackQuery);
+  const costliest = cachedResult(byName) ? byName : stackQuery("top", { limit: 1 });
   const { value, failure, isLoading } = useQuery(chosen ? null : costliest);
   const focus = chosen ?? textOf(value?.rows[0]?.cells.name);
   if (!focus)

@@ -1,22 +1,12 @@
 // What the page says of the server: that it is busy, or gone.
-import { useEffect, useState } from "react";
-
-import { cancelCalls, isServerLost, runningCalls } from "../api/client";
+import { cancelCalls, isServerLost, slowCalls } from "../api/client";
 import { retry } from "../api/useAsync";
 import { useStore } from "../state/store";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 
-const PATIENCE_MS = 700;
-
 export function Activity() {
-  const oldest = useStore(runningCalls)[0];
-  const [slow, setSlow] = useState<AbortController>();
-  useEffect(() => {
-    const timer = setTimeout(() => setSlow(oldest), PATIENCE_MS);
-    return () => clearTimeout(timer);
-  }, [oldest]);
-  if (!oldest || slow !== oldest) return null;
+  if (!useStore(slowCalls).length) return null;
   return (
     <div className="activity">
       <progress aria-label="Working" />

@@ -11,8 +11,8 @@ import { BY_NAME_COLUMNS, useStackColumns } from "./columns";
 import { matches } from "./FrameName";
 import { useStackQuery } from "./query";
 import { ViewFrame } from "./ViewFrame";
+import { BY_NAME_ROWS } from "./views";
 
-export const BY_NAME_ROWS = 500;
 const ROWS_TO_SEARCH = 20_000;
 
 export function ByName() {

@@ -3,41 +3,23 @@ import { useEffect } from "react";
 
 import { numberOf, textOf } from "../api/result";
 import { Grid } from "../grid/Grid";
-import { type TreeSource, useTree } from "../grid/useTree";
+import { useTree } from "../grid/useTree";
 import { adjust, useParams } from "../state/url";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Notice";
 import { attempt } from "../ui/toast";
 import { frameMenu, isFunction, showSource } from "./actions";
 import { TREE_COLUMNS, useStackColumns } from "./columns";
-import { type StackQuery, useStackQuery } from "./query";
+import { useStackQuery } from "./query";
 import { ViewFrame } from "./ViewFrame";
+import { treeSource } from "./views";
 
 const LABELS: Partial<Record<string, string>> = { tree: "Call Tree", callers: "Callers", callees: "Callees" };
-/** The key of the first row, which a query's path leaves out. */
-const TOP = "";
-
-function sourceFor(stackQuery: StackQuery, kind: string, focus: string | undefined): TreeSource {
-  return {
-    // The first row and its children come from one query.
-    query: (path, limit) =>
-      stackQuery(kind, { focus, path: path.slice(1), depth: 1, limit: Math.max(path.length, 1) + limit }),
-    children: (result, path) =>
-      result.rows
-        .filter(({ depth }) => depth === path.length)
-        .map(({ cells }) => ({
-          key: path.length ? textOf(cells.name) : TOP,
-          cells,
-          hasChildren: cells.has_children === true,
-        })),
-    startsOpen: [[TOP]],
-  };
-}
 
 export function CallTree({ kind, focus }: { kind: string; focus?: string }) {
   const params = useParams();
   const stackQuery = useStackQuery();
-  const tree = useTree(sourceFor(stackQuery, kind, focus), "");
+  const tree = useTree(treeSource(stackQuery, kind, focus), "");
   const rows = tree.value?.rows ?? [];
   const columns = useStackColumns(tree.value?.top, TREE_COLUMNS, {
     find: params.get("find") ?? "",

@@ -15,18 +15,17 @@ import { type Point, pointOnScreen, pointWithin } from "../ui/position";
 import { Tooltip, TooltipLine } from "../ui/Tooltip";
 import { useSize } from "../ui/useSize";
 import { type Box, BOX_HEIGHT, drawFlame, layOut, matchedShare, pathOf, topOf } from "./flame";
+import { wholeFlame } from "./views";
 
 export interface Flame {
   result: Result;
   zoomDepth: number;
 }
 
-const LEAST_PERCENT = 0.1;
-
 /** A zoom that a new range or filter has left with nothing falls back to the whole graph. */
 export function useFlame(query: Query): Loading<Flame> {
   const path = useParams().getAll("zoom");
-  const whole = withOptions(query, { "min-percent": LEAST_PERCENT });
+  const whole = wholeFlame(query);
   const zoomed = withOptions(whole, { path });
   return useAsync(keyOf(zoomed), async (signal) => {
     const result = path.length ? await runQuery(zoomed, signal).catch(() => undefined) : undefined;

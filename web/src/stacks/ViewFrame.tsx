@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useRef } from "react";
 
 import type { Failure, Query } from "../api/client";
 import { numberOf, type Result, textOf } from "../api/result";
+import { useLookAhead } from "../api/useQuery";
 import { formatAmount } from "../format";
 import { navigate, useParams } from "../state/url";
 import { Field, Segments } from "../ui/Field";
@@ -10,8 +11,9 @@ import { FailureNotice, Warnings } from "../ui/Notice";
 import { QueryActions } from "../ui/QueryActions";
 import { FRESH_VIEW } from "./actions";
 import { Filters } from "./Filters";
-import { BOXED_OPTIONS } from "./query";
+import { BOXED_OPTIONS, useStackQuery } from "./query";
 import { Source } from "./Source";
+import { nextQueries } from "./views";
 
 const VIEWS = [
   { value: "top", label: "By Name" },
@@ -41,6 +43,9 @@ export function ViewFrame({ query, result, failure, current, tools, children }: 
   useEffect(() => {
     if (document.activeElement === document.body) pane.current?.querySelector<HTMLElement>("[tabindex]")?.focus();
   }, []);
+  const focus = current ?? params.get("focus");
+  const stackQuery = useStackQuery();
+  useLookAhead(result && !failure ? nextQueries(stackQuery, focus) : []);
   const isInBox = failure && BOXED_OPTIONS.includes(failure.option);
   return (
     <>
@@ -50,7 +55,7 @@ export function ViewFrame({ query, result, failure, current, tools, children }: 
           label="View"
           value={query.kind}
           choices={VIEWS}
-          onChange={(view) => navigate({ view, focus: current ?? params.get("focus"), ...FRESH_VIEW })}
+          onChange={(view) => navigate({ view, focus, ...FRESH_VIEW })}
         />
         {tools}
         <span className="grow" />
