@@ -1,7 +1,7 @@
 #include "analysis/stack_groups.h"
 
 enum {
-    LOOKAHEAD = 16,
+    LOOKAHEAD = 32,
     SMALL_TABLE = 8, // may be full, and places an owner by its id: a pool's threads then never collide
     TABLE_SIZES = 32,
 };
@@ -79,6 +79,8 @@ struct stack_groups *stack_groups_create(size_t stack_count, struct time_range r
     *groups =
         (struct stack_groups){range, is_time, stack_count, xcalloc_dense(stack_count, sizeof *groups->tables),
                               .latest_start = INT64_MIN};
+    // Room that is never touched costs nothing, and growing would copy the tables.
+    array_reserve(&groups->memory, stack_count * sizeof(struct slot));
     append_table(groups, 1);
     return groups;
 }
