@@ -17,7 +17,8 @@ WRITES = 100_000
 REQUESTS = 10_000
 BURSTS = 42  # throughput on loopback drifts from one second to the next, so the servers take short turns
 # perf mounts tracefs if it finds none, so it gets a mount namespace of its own.
-PERF_WAITS = ["unshare", "--mount", "perf", "record", "-q", "-g", "-e", "sched:sched_switch,sched:sched_waking"]
+PERF = ["unshare", "--mount", "perf", "record", "-q", "-g"]
+PERF_WAITS = [*PERF, "-e", "sched:sched_switch,sched:sched_waking"]
 TIME_TO_ATTACH = 1
 
 
@@ -97,7 +98,7 @@ class LoadedRedis:
         return float(self.clients.stdout.readline().split(",")[1].strip('"'))
 
 
-def percents_lost(folder: Path, has_clients: bool) -> tuple[float, float]:
+def percents_lost(folder: Path, has_clients: bool, adds_wakeups: bool = False) -> tuple[float, float]:
     """To culprit and to perf. Each is the median over the bursts, against the bare server's in the same turn."""
     with contextlib.ExitStack() as stack:
         bare, ours, perf = sites = [LoadedRedis(folder, stack) for _ in range(3)]
@@ -105,6 +106,9 @@ def percents_lost(folder: Path, has_clients: bool) -> tuple[float, float]:
                                      "--pid", ours.pids(has_clients)]))
         stack.enter_context(running([*PERF_WAITS, "-e", "cpu-clock/freq=1000/", "-o", folder / "perf.data",
                                      "-p", perf.pids(has_clients)]))
+        if adds_wakeups:
+            stack.enter_context(running([*PERF, "-e", "sched:sched_waking", "--filter", f"pid == {perf.server.pid}",
+                                         "-o", folder / "wakeups.data", "-p", perf.clients.pid]))
         turns = [{site: site.throughput() for site in order}
                  for order in itertools.islice(itertools.cycle(itertools.permutations(sites)), BURSTS)]
     ours_lost, perf_lost = (statistics.median(100 * (1 - turn[site] / turn[bare]) for turn in turns)
@@ -113,8 +117,14 @@ def percents_lost(folder: Path, has_clients: bool) -> tuple[float, float]:
 
 
 def bench_general_on_redis(folder: Path) -> Iterator[Row]:
-    # perf sees a wake-up only if it follows the waker, so with the server alone it misses the server's own.
-    for name, has_clients in (("the server alone", False), ("the server and its clients", True)):
-        ours, perf = zip(*(percents_lost(folder, has_clients) for _ in range(RUNS)))
-        yield ratio_at_most(f"Redis's throughput lost to `general`, recording {name}", Figure(ours, "%"),
-                            "perf", Figure(perf, "%"), 0.5)
+    def figures(**how: bool) -> list[Figure]:
+        return [Figure(readings, "%") for readings in zip(*(percents_lost(folder, **how) for _ in range(RUNS)))]
+
+    name = "Redis's throughput lost to `general`, recording the server"
+    ours, perf = figures(has_clients=True)
+    yield ratio_at_most(f"{name} and its clients", ours, "perf", perf, 0.5)
+    # perf sees a wake-up only if it follows the waker, so it needs a second recording to have the server's.
+    ours, perf = figures(has_clients=False, adds_wakeups=True)
+    yield ratio_at_most(f"{name} alone", ours, "perf, with the server's wake-ups", perf, 0.5)
+    ours, perf = figures(has_clients=False)
+    yield Row("The same", ours, peer_name="perf, without them", peer=perf)
