@@ -49,7 +49,6 @@ enum {
     REX_WIDE = 8,
     PREFIX_OPERAND_SIZE = 0x66,
     PREFIX_ADDRESS_SIZE = 0x67,
-    ESCAPE = 0x0f,
     ESCAPE_38 = 0x38,
     ESCAPE_3A = 0x3a,
     VEX_SHORT = 0xc5,
@@ -57,7 +56,7 @@ enum {
     VEX_MAP_MASK = 0x1f,
     EVEX = 0x62,
     EVEX_MAP_MASK = 7,
-    LONG_NOP = 0x1f, // after ESCAPE
+    LONG_NOP = 0x1f, // in MAP_0F
     POP_OR_XOP = 0x8f,
     TEST_BYTE = 0xf6,
 
@@ -92,7 +91,7 @@ static void read_opcode(struct cursor *in, uint8_t byte, struct encoding *encodi
         encoding->map = byte == VEX_SHORT ? MAP_0F : map;
         cursor_skip(in, byte == EVEX ? 2 : byte == VEX_LONG);
         byte = cursor_u8(in);
-    } else if (byte == ESCAPE) {
+    } else if (byte == OPCODE_ESCAPE) {
         encoding->map = MAP_0F;
         byte = cursor_u8(in);
         if (byte == ESCAPE_38 || byte == ESCAPE_3A) {

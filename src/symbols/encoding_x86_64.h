@@ -16,7 +16,9 @@ enum opcode_map {
 
 enum {
     OPCODE_ROW = 0xf0,
+    OPCODE_ESCAPE = 0x0f,
     OPCODE_BRANCH_TARGET = 0x1e, // endbr64, in MAP_0F
+    OPCODE_NEAR_BRANCHES = 0x80, // a row of MAP_0F
     OPCODE_LOAD_ADDRESS = 0x8d,
     OPCODE_NOP = 0x90,
     OPCODE_RETURN = 0xc3,

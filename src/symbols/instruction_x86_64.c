@@ -16,8 +16,7 @@ enum {
     LOOP_FIRST = 0xe0,
     LOOP_LAST = 0xe3,
     JUMP = 0xe9,
-    INDIRECT_JUMP = 4,    // within OPCODE_INDIRECT_GROUP
-    NEAR_BRANCHES = 0x80, // in MAP_0F
+    INDIRECT_JUMP = 4, // within OPCODE_INDIRECT_GROUP
     STACK_POINTER = 4,
 };
 
@@ -69,7 +68,7 @@ static void classify(const struct encoding *encoding, struct instruction *out)
     if (encoding->map == MAP_PLAIN)
         classify_plain(encoding, out);
     if ((encoding->map == MAP_PLAIN && (encoding->opcode & OPCODE_ROW) == SHORT_BRANCHES) ||
-        (is_escaped && (encoding->opcode & OPCODE_ROW) == NEAR_BRANCHES)) {
+        (is_escaped && (encoding->opcode & OPCODE_ROW) == OPCODE_NEAR_BRANCHES)) {
         out->flow = FLOW_JUMP;
         out->condition = encoding->opcode & ~OPCODE_ROW;
     }

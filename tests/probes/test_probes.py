@@ -135,6 +135,11 @@ def test_an_entry_is_probed_where_that_is_cheapest(culprit, calls, server, funct
     recorder.wait()
 
 
+def test_a_jump_past_a_functions_first_instruction_is_no_call_of_it(culprit, calls):
+    culprit("record", *probes(calls, "join[se]*_*"), "--", calls, "joins")
+    assert endings(culprit, TRACE) == {("joins_near", "return"): 1, ("joins_far", "return"): 1}
+
+
 def test_another_process_of_the_same_file_is_not_touched(culprit, calls, server):
     recorder = culprit.start("record", *probes(calls, "leaf", "descend"), "--", calls, "serve", 10,
                              stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)

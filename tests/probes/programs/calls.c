@@ -61,6 +61,21 @@ __asm__(
     ".type loops_later, @function\nloops_later: mov %edi, %eax; 1: sub $1, %eax; jg 1b\n"
     "ret; .size loops_later, . - loops_later");
 
+// The first two enter the others past their first instructions, as glibc's mempcpy does memmove.
+void joins_far(void), joins_near(void);
+__asm__(".text\n.type joins_far, @function\njoins_far: jmp 2f; .size joins_far, . - joins_far; .skip 300\n"
+        ".type joins_near, @function\njoins_near: jmp 1f; .size joins_near, . - joins_near\n"
+        ".type joined_near, @function\njoined_near: mov %edi, %eax; 1: push %rbx; pop %rbx; ret\n"
+        ".size joined_near, . - joined_near\n"
+        ".type joined_far, @function\njoined_far: mov %edi, %eax; 2: push %rbx; pop %rbx; ret\n"
+        ".size joined_far, . - joined_far");
+
+static void joins(void)
+{
+    joins_near();
+    joins_far();
+}
+
 // It jumps over two bytes of data, which look like the start of an instruction.
 void holds_data(void);
 __asm__(".text\n.type holds_data, @function\nholds_data: jmp 1f; .byte 0x66, 0xb8; 1: nop; nop; ret\n"
@@ -214,7 +229,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } modes[] = {{"shapes", shapes}, {"naps", outer},  {"jumps", jumps},     {"coroutine", coroutine},
                  {"storm", storm},   {"forks", forks}, {"deep", deep},       {"plugin", plugin},
-                 {"serve", serve},   {"quits", quits}, {"markers", markers}, {"data", holds_data}};
+                 {"serve", serve},   {"quits", quits}, {"markers", markers}, {"data", holds_data},
+                 {"joins", joins}};
     count = argc > 2 ? strtol(argv[2], NULL, 0) : 1;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

@@ -63,7 +63,7 @@ static void list_places(struct probe_plan *plan, const struct binary *binary, si
     }
 }
 
-static bool plan_binary(struct probe_plan *plan, struct source *source, const struct planned_binary *planned,
+static bool plan_binary(struct probe_plan *plan, struct source *source, struct planned_binary *planned,
                         struct error *err)
 {
     const struct binary *binary = planned->binary;
@@ -71,7 +71,8 @@ static bool plan_binary(struct probe_plan *plan, struct source *source, const st
     size_t first_function = plan->functions.count, first_site = plan->sites.count;
     name_functions(plan, chosen);
     u32_array refused = {0};
-    sites_plan(binary->file.symbols, &binary->code, chosen, first_function, &plan->sites, &refused);
+    planned->landings = landings_find(binary->file.symbols, &binary->code);
+    sites_plan(&planned->landings, chosen, first_function, &plan->sites, &refused);
     list_places(plan, binary, first_site);
     ARRAY_EACH (function, &refused) {
         error_set(err, "%s cannot be probed safely: it holds data or unknown instructions",
@@ -106,6 +107,7 @@ void probe_plan_free(struct probe_plan *plan)
 {
     ARRAY_EACH (planned, &plan->by_binary) {
         function_table_free(&planned->chosen);
+        landings_free(&planned->landings);
         array_free(&planned->file_offsets);
         array_free(&planned->cookies);
     }

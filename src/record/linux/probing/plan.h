@@ -9,6 +9,7 @@
 struct planned_binary {
     const struct binary *binary;
     struct function_table chosen;
+    struct landings landings;
     u64_array file_offsets, cookies; // of its sites
     bool takes_shortcuts;
 };

@@ -5,6 +5,7 @@
 #define CULPRIT_RECORD_LINUX_PROBING_SHORTCUTS_H
 
 #include "record/linux/probing/binaries.h"
+#include "record/linux/probing/landings.h"
 
 enum {
     // The stub reports only while this unused byte of the ELF header holds a uprobe. The kernel removes that
@@ -16,7 +17,8 @@ enum {
 bool shortcuts_suit(const struct elf_image *code);
 
 // The return at `file_offset` holds a uprobe. Where there is no room or no right to write, that stays.
-void shortcut_write(const struct binary *binary, uint64_t file_offset, uint32_t pid);
+void shortcut_write(const struct binary *binary, const struct landings *landings, uint64_t file_offset,
+                    uint32_t pid);
 
 // Puts back the returns among `file_offsets`, unless another recording still has the switch on. The stub
 // stays, as a thread may be in it.

@@ -99,11 +99,10 @@ static bool plan_stub(const struct elf_image *code, uint64_t site, struct edit *
 
 // Padding's first byte may hold a short jump's distance, and its last five a near jump that any return
 // within reach can share. So no two shortcuts want different bytes in one place.
-static uint64_t find_near_jump(const struct binary *binary, uint64_t site)
+static uint64_t find_near_jump(const struct landings *landings, uint64_t site)
 {
     padding_array around = {0};
-    padding_find(binary->file.symbols, &binary->code, site - MIN(site, SHORT_JUMP_REACH),
-                 site + SHORT_JUMP_REACH, &around);
+    padding_find(landings, site - MIN(site, SHORT_JUMP_REACH), site + SHORT_JUMP_REACH, &around);
     uint64_t found = 0;
     bool is_padded = false;
     ARRAY_EACH (padding, &around) {
@@ -133,10 +132,10 @@ static bool find_return(const struct elf_image *code, uint64_t file_offset, uint
            elf_image_offset_to_address(code, file_offset, site);
 }
 
-static bool plan_edits(const struct binary *binary, uint64_t site, struct edit edits[EDITS])
+static bool plan_edits(const struct landings *landings, uint64_t site, struct edit edits[EDITS])
 {
-    const struct elf_image *code = &binary->code;
-    uint64_t place = find_near_jump(binary, site);
+    const struct elf_image *code = landings->image;
+    uint64_t place = find_near_jump(landings, site);
     if (!place || !plan_stub(code, site, &edits[EDIT_STUB]))
         return false;
     struct near_jump jump = {OPCODE_NEAR_JUMP, (int32_t)(edits[EDIT_STUB].address - place - sizeof jump)};
@@ -171,12 +170,13 @@ static void apply(const struct loaded_file *file, const struct edit edits[EDITS]
             return;
 }
 
-void shortcut_write(const struct binary *binary, uint64_t file_offset, uint32_t pid)
+void shortcut_write(const struct binary *binary, const struct landings *landings, uint64_t file_offset,
+                    uint32_t pid)
 {
     uint64_t site;
     struct edit edits[EDITS];
     struct loaded_file file;
-    if (!find_return(&binary->code, file_offset, &site) || !plan_edits(binary, site, edits) ||
+    if (!find_return(&binary->code, file_offset, &site) || !plan_edits(landings, site, edits) ||
         !loaded_file_open(binary, pid, &file))
         return;
     if (is_switched_on(&file, &binary->code))

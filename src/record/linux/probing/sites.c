@@ -1,7 +1,6 @@
 #include "record/linux/probing/sites.h"
 
 #include "base/text.h"
-#include "record/linux/probing/piece.h"
 #include "symbols/plt_x86_64.h"
 
 enum {
@@ -11,7 +10,7 @@ enum {
 };
 
 struct planner {
-    struct elf_symbols *symbols;
+    const struct landings *landings;
     const struct elf_image *image;
     struct function_table names;
     struct map entries;    // a chosen function's start -> the address of its entry site
@@ -22,7 +21,7 @@ struct planner {
 
 // One chosen function, and the code that it reaches by jumps.
 struct walk {
-    ARRAY(struct piece) pieces;
+    piece_array pieces;
     bool may_leave;
 };
 
@@ -30,7 +29,7 @@ static bool piece_decode_around(struct planner *planner, uint64_t address, struc
 {
     uint64_t start, size;
     return !plt_target(planner->image, &planner->names, address) &&
-           elf_symbols_function_extent(planner->symbols, address, &start, &size) &&
+           elf_symbols_function_extent(planner->landings->symbols, address, &start, &size) &&
            piece_decode(planner->image, start, size, out);
 }
 
@@ -58,19 +57,28 @@ static void add_action(struct planner *planner, const struct instruction *instru
         site->action = action;
 }
 
-// Many functions reach a push or a branch within a few trivial instructions, and it is much cheaper to probe.
-static const struct instruction *first_to_probe(const struct piece *piece)
+static const struct instruction *first_to_take_probe(const struct piece *piece)
 {
-    const struct instruction *first = piece->code.items, *last = array_last(&piece->code);
-    while (first < last && first->takes_no_probe && first->flow == FLOW_NEXT)
+    const struct instruction *first = piece->code.items;
+    while (first < array_last(&piece->code) && first->takes_no_probe && first->flow == FLOW_NEXT)
         first++;
-    const struct instruction *cheaper = first;
-    while (cheaper < last && cheaper - first < SKIPPED_MAX && cheaper->is_trivial)
+    return first;
+}
+
+// Many functions reach a push or a branch within a few trivial instructions, and it is much cheaper to probe.
+// But a jump to there would pass for a call.
+static const struct instruction *choose_entry(const struct planner *planner, const struct piece *piece)
+{
+    const struct instruction *first = first_to_take_probe(piece), *cheaper = first;
+    while (cheaper < array_last(&piece->code) && cheaper - first < SKIPPED_MAX && cheaper->is_trivial)
         cheaper++;
-    ARRAY_EACH (instruction, &piece->code)
-        if (instruction->target > first->address && instruction->target <= cheaper->address)
-            return first; // a loop would stop there on every turn
-    return cheaper->is_emulated && !cheaper->takes_no_probe ? cheaper : first;
+    if (cheaper == first || !cheaper->is_emulated || cheaper->takes_no_probe)
+        return first;
+    uint64_t start = first->address + 1, end = cheaper->address + 1;
+    piece_array neighbours = landings_neighbours(planner->landings, start, end);
+    bool is_jumped_to = landings_within(planner->landings, &neighbours, start, end);
+    pieces_free(&neighbours);
+    return is_jumped_to ? first : cheaper;
 }
 
 static bool add_entry(struct planner *planner, const struct function_symbol *function, size_t number)
@@ -78,7 +86,7 @@ static bool add_entry(struct planner *planner, const struct function_symbol *fun
     struct piece piece;
     if (!piece_decode(planner->image, function->start, function->size, &piece))
         return false;
-    const struct instruction *first = first_to_probe(&piece);
+    const struct instruction *first = choose_entry(planner, &piece);
     bool ok = !first->takes_no_probe;
     if (ok) {
         struct site *site = site_at(planner, first);
@@ -165,11 +173,10 @@ static void add_exits(struct planner *planner, const struct function_symbol *fun
             if (action != SITE_PASSES)
                 add_action(planner, instruction, action);
         }
-        array_free(&piece.code);
     }
     if (walk.may_leave)
         map_put(&planner->leavers, function->start, AFTER_CALLS_MAX);
-    array_free(&walk.pieces);
+    pieces_free(&walk.pieces);
 }
 
 static void add_after_calls_in(struct planner *planner, const struct piece *piece)
@@ -212,11 +219,10 @@ static int compare_sites(const void *left, const void *right)
                                       : COMPARE(a->file_offset, b->file_offset);
 }
 
-void sites_plan(struct elf_symbols *symbols, const struct elf_image *code,
-                const struct function_table *chosen, size_t first_function, site_array *sites,
-                u32_array *refused)
+void sites_plan(const struct landings *landings, const struct function_table *chosen, size_t first_function,
+                site_array *sites, u32_array *refused)
 {
-    struct planner planner = {symbols, code};
+    struct planner planner = {landings, landings->image};
     function_table_add(&planner.names, planner.image);
     function_table_finish(&planner.names);
     for (size_t i = 0; i < chosen->functions.count; i++)

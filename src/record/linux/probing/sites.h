@@ -4,8 +4,8 @@
 #define CULPRIT_RECORD_LINUX_PROBING_SITES_H
 
 #include "base/map.h"
+#include "record/linux/probing/landings.h"
 #include "symbols/function_table.h"
-#include "symbols/linux/elf_symbols.h"
 
 enum site_action {
     SITE_PASSES,
@@ -30,8 +30,7 @@ typedef ARRAY(struct site) site_array;
 
 // Appends the sites of a finished table's functions, which are numbered from `first_function`. Entries come
 // last. The numbers of those that cannot safely be probed go in `refused`.
-void sites_plan(struct elf_symbols *symbols, const struct elf_image *code,
-                const struct function_table *chosen, size_t first_function, site_array *sites,
-                u32_array *refused);
+void sites_plan(const struct landings *landings, const struct function_table *chosen, size_t first_function,
+                site_array *sites, u32_array *refused);
 
 #endif
