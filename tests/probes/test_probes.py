@@ -37,6 +37,14 @@ def test_counts_are_exact_under_recursion_tail_calls_and_threads(culprit, compil
     check_shapes(culprit, TRACE, 100)
 
 
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
+def test_the_fragments_of_a_function_are_not_functions(culprit, tmp_path):
+    source = Path(__file__).parent / "programs/calls.c"
+    subprocess.run(["clang", "-w", "-fbasic-block-sections=all", "-o", tmp_path / "split", source], check=True)
+    culprit("record", *probes("split", "descend"), "--", "./split", "deep", 10)
+    assert endings(culprit, TRACE) == {("descend", "return"): 10}
+
+
 def test_times_include_tail_calls_and_show_the_cost_of_probing(culprit, calls):
     summary = culprit("record", *probes(calls, "outer", "inner", "nap"), "--", calls, "naps").stderr
     rows = by_function(culprit)
