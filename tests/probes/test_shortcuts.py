@@ -11,7 +11,7 @@ import pytest
 from probe_checks import endings, probes, start_recording, work
 
 RETURNS = "tests/probes/programs/returns.c"
-FUNCTIONS = {"padded", "borrows", "early", "runs_padding", "tight"}
+FUNCTIONS = {"padded", "borrows", "early", "runs_padding", "tight", "lends_padding", "lonely", "forwards"}
 HAVE_ROOM = {"padded", "borrows", "early"}
 CALLS_PER_ROUND = 1000
 RET, SHORT_JUMP = b"\xc3", b"\xeb"
@@ -130,6 +130,16 @@ def test_a_library_is_rewritten_only_if_it_cannot_be_unloaded(culprit, compile_p
             server.work()
         assert not server.returns_holding(SHORT_JUMP)
         finish(culprit, recorder, "opened", server.calls)
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_traced_process_is_not_rewritten(culprit, program):
+    with Server("strace", "-D", "-o", os.devnull, program) as server:
+        recorder = record(culprit, server, "trace")
+        for _ in range(3):
+            server.work()
+        assert not server.returns_holding(SHORT_JUMP)
+        finish(culprit, recorder, "trace", server.calls)
 
 
 def test_samples_in_a_shortcut_belong_to_the_caller(culprit, compile_program):

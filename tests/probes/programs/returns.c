@@ -14,7 +14,8 @@
 
 #ifndef PROGRAM
 // None changes a register or a flag. `borrows` has one byte of padding, `tight` none, and `runs_padding` runs
-// its.
+// its. Another function jumps into `lends_padding`'s, the only room near `lonely` is within another function,
+// and `forwards` jumps to a function that is only a return.
 __asm__(".text\n"
         ".macro begin name\n"
         "  .globl \\name, \\name\\()_return\n"
@@ -31,7 +32,13 @@ __asm__(".text\n"
         "end runs_padding\n"
         "begin tight; .skip 13, 0x90; tight_return: ret; end tight\n"
         ".type begins_with_nops, @function; begins_with_nops: .skip 16, 0x90; ret\n"
-        ".size begins_with_nops, . - begins_with_nops\n");
+        ".size begins_with_nops, . - begins_with_nops\n"
+        "begin lends_padding; lends_padding_return: ret; end lends_padding\n"
+        "3: .p2align 4; .skip 256, 0x90; begin jumps_in; jumps_in_return: jmp 3b; end jumps_in\n"
+        ".skip 256, 0x90; begin lonely; .skip 12, 0x90; lonely_return: ret; end lonely\n"
+        "begin has_room; jmp 1f; .p2align 4; 1: .skip 256, 0x90; has_room_return: ret; end has_room\n"
+        "begin forwards; jmp 4f; end forwards; .p2align 4\n"
+        ".type forwards_return, @function; forwards_return: 4: ret; .size forwards_return, 1; .p2align 4\n");
 #endif
 
 #ifndef LIBRARY
@@ -53,7 +60,8 @@ static void call_checked(void *function)
 
 int main(int argc, char **argv)
 {
-    static const char *const names[] = {"padded", "borrows", "early", "runs_padding", "tight"};
+    static const char *const names[] = {"padded", "borrows",       "early",  "runs_padding",
+                                        "tight",  "lends_padding", "lonely", "forwards"};
     const char *mode = argc > 1 ? argv[1] : "";
     void *library = dlopen(strchr(mode, '/') ? mode : NULL, RTLD_NOW),
          *functions[sizeof names / sizeof *names];

@@ -221,7 +221,8 @@ static void consider_shortcut(struct probe_state *state, struct probed_process *
 {
     const struct site *site = &state->plan.sites.items[event->site];
     const struct planned_binary *planned = &state->plan.by_binary.items[site->binary];
-    if (site->action == SITE_RETURNS && !site->is_after_call && planned->takes_shortcuts &&
+    if (site->action == SITE_RETURNS && !site->is_after_call && !site->may_be_entry &&
+        planned->takes_shortcuts &&
         ++*map_slot(&process->stepped_returns, event->site) == RETURNS_BEFORE_SHORTCUT)
         shortcut_write(planned->binary, &planned->landings, site->file_offset, event->cached.header.pid);
 }

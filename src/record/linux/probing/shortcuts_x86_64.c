@@ -98,7 +98,8 @@ static bool plan_stub(const struct elf_image *code, uint64_t site, struct edit *
 }
 
 // Padding's first byte may hold a short jump's distance, and its last five a near jump that any return
-// within reach can share. So no two shortcuts want different bytes in one place.
+// within reach can share. So no two shortcuts want different bytes in one place. Elsewhere in a function,
+// a signal handler that walks the stack from the near jump would follow the wrong unwind rule, and crash.
 static uint64_t find_near_jump(const struct landings *landings, uint64_t site)
 {
     padding_array around = {0};
@@ -108,8 +109,9 @@ static uint64_t find_near_jump(const struct landings *landings, uint64_t site)
     ARRAY_EACH (padding, &around) {
         uint64_t place = padding->end - sizeof(struct near_jump);
         int64_t distance = (int64_t)(place - site - SHORT_JUMP_SIZE);
-        is_padded |= padding->start == site + 1;
-        if (place > padding->start && distance >= INT8_MIN && distance <= INT8_MAX)
+        bool is_own = padding->start == site + 1;
+        is_padded |= is_own;
+        if ((is_own || !padding->is_in_function) && place > padding->start && distance == (int8_t)distance)
             found = place;
     }
     array_free(&around);
@@ -170,14 +172,24 @@ static void apply(const struct loaded_file *file, const struct edit edits[EDITS]
             return;
 }
 
+// A tracer would stop the thread at each of the stub's system calls, and a sandbox might refuse them.
+static bool is_traced(uint32_t pid)
+{
+    struct buffer status = {0};
+    bool is_free =
+        procfs_read_process(&status, pid, "status") && strstr(buffer_text(&status), "\nTracerPid:\t0\n");
+    buffer_free(&status);
+    return !is_free;
+}
+
 void shortcut_write(const struct binary *binary, const struct landings *landings, uint64_t file_offset,
                     uint32_t pid)
 {
     uint64_t site;
     struct edit edits[EDITS];
     struct loaded_file file;
-    if (!find_return(&binary->code, file_offset, &site) || !plan_edits(landings, site, edits) ||
-        !loaded_file_open(binary, pid, &file))
+    if (!find_return(&binary->code, file_offset, &site) || is_traced(pid) ||
+        !plan_edits(landings, site, edits) || !loaded_file_open(binary, pid, &file))
         return;
     if (is_switched_on(&file, &binary->code))
         apply(&file, edits);

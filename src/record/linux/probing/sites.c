@@ -46,23 +46,24 @@ static struct site *site_at(struct planner *planner, const struct instruction *i
     return &planner->sites.items[*number - 1];
 }
 
-// Code that two functions reach may be planned twice; the surer action, which is the earlier, stands.
-static void add_action(struct planner *planner, const struct instruction *instruction,
-                       enum site_action action)
-{
-    if (instruction->takes_no_probe)
-        return;
-    struct site *site = site_at(planner, instruction);
-    if (site->action == SITE_PASSES || action < site->action)
-        site->action = action;
-}
-
 static const struct instruction *first_to_take_probe(const struct piece *piece)
 {
     const struct instruction *first = piece->code.items;
     while (first < array_last(&piece->code) && first->takes_no_probe && first->flow == FLOW_NEXT)
         first++;
     return first;
+}
+
+// Code that two functions reach may be planned twice; the surer action, which is the earlier, stands.
+static void add_action(struct planner *planner, const struct piece *piece,
+                       const struct instruction *instruction, enum site_action action)
+{
+    if (instruction->takes_no_probe)
+        return;
+    struct site *site = site_at(planner, instruction);
+    site->may_be_entry |= instruction == first_to_take_probe(piece);
+    if (site->action == SITE_PASSES || action < site->action)
+        site->action = action;
 }
 
 // Many functions reach a push or a branch within a few trivial instructions, and it is much cheaper to probe.
@@ -171,7 +172,7 @@ static void add_exits(struct planner *planner, const struct function_symbol *fun
         ARRAY_EACH (instruction, &piece.code) {
             enum site_action action = action_of(planner, &walk, &piece, instruction);
             if (action != SITE_PASSES)
-                add_action(planner, instruction, action);
+                add_action(planner, &piece, instruction, action);
         }
     }
     if (walk.may_leave)

@@ -23,6 +23,7 @@ struct site {
     uint8_t condition; // of a jump
     bool is_entry;
     bool is_after_call; // of a function that may leave: the tail call comes back here
+    bool may_be_entry;  // in another recording, if not in this one
     bool is_emulated;
     uint16_t binary; // its index
 };
