@@ -83,6 +83,12 @@ def test_a_coroutine_returns_after_its_thread_has_run_elsewhere(culprit, calls):
         rows["run_task"]["duration_ms"] - rows["yields"]["duration_ms"], abs=1e-3)
 
 
+def test_loops_and_tail_calls_are_followed_past_a_handler_on_another_stack(culprit, calls):
+    culprit("record", *probes(calls, "*_signalled", "leaf"), "--", calls, "signals", 5)
+    assert endings(culprit, TRACE) == {
+        ("hands_over_signalled", "return"): 1, ("loops_signalled", "return"): 1, ("leaf", "return"): 6}
+
+
 def test_recursion_deeper_than_any_stack_that_is_kept(culprit, calls):
     culprit("record", *probes(calls, "descend"), "--", calls, "deep", 1500)
     assert endings(culprit, TRACE) == {("descend", "return"): 1500}

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,6 +176,30 @@ static void coroutine(void)
     swapcontext(&scheduler, &task);
 }
 
+// Each signals its own thread in a leaf, and then loops to its entry or makes a tail call.
+void loops_signalled(long pid, long signal, long turns),
+    hands_over_signalled(long pid, long signal, long turns);
+__asm__(".text\n.type loops_signalled, @function\nloops_signalled: mov $62, %eax; syscall\n" // kill
+        "dec %rdx; jg loops_signalled; ret; .size loops_signalled, . - loops_signalled\n"
+        ".type hands_over_signalled, @function\nhands_over_signalled: mov $62, %eax; syscall\n"
+        "jmp loops_signalled; .size hands_over_signalled, . - hands_over_signalled");
+
+static void on_signal(int number)
+{
+    leaf();
+    sink += number;
+}
+
+// The handler's stack is above the calls that it interrupts, so they seem to be over.
+static void signals(void)
+{
+    char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    hands_over_signalled(getpid(), SIGUSR1, count);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 static void storm(void)
 {
     for (long i = 0; i < count; i++)
@@ -227,10 +252,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"shapes", shapes}, {"naps", outer},  {"jumps", jumps},     {"coroutine", coroutine},
-                 {"storm", storm},   {"forks", forks}, {"deep", deep},       {"plugin", plugin},
-                 {"serve", serve},   {"quits", quits}, {"markers", markers}, {"data", holds_data},
-                 {"joins", joins}};
+    } modes[] = {{"shapes", shapes}, {"naps", outer},     {"jumps", jumps},     {"coroutine", coroutine},
+                 {"storm", storm},   {"forks", forks},    {"deep", deep},       {"plugin", plugin},
+                 {"serve", serve},   {"quits", quits},    {"markers", markers}, {"data", holds_data},
+                 {"joins", joins},   {"signals", signals}};
     count = argc > 2 ? strtol(argv[2], NULL, 0) : 1;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

@@ -38,14 +38,24 @@ static struct call *find_parked(const struct open_calls *calls, uint64_t key)
     return (struct call *)(uintptr_t)map_get(&calls->parked, key);
 }
 
+static bool returns_by(const struct call *call, uint64_t position, uint64_t return_address)
+{
+    return call && call->position == position && call->return_address == return_address;
+}
+
+static void end_chain(struct open_calls *calls, struct call *call)
+{
+    for (struct call *earlier; call; call = earlier) {
+        earlier = call->earlier;
+        calls->ended(calls->context, call);
+        free(call);
+    }
+}
+
 static void end_parked(struct open_calls *calls, uint64_t key)
 {
-    struct call *call = find_parked(calls, key);
-    if (!call)
-        return;
+    end_chain(calls, find_parked(calls, key));
     map_remove(&calls->parked, key);
-    calls->ended(calls->context, call);
-    free(call);
 }
 
 static void park_innermost(struct open_calls *calls, call_stack *stack, const struct hit *hit)
@@ -56,8 +66,21 @@ static void park_innermost(struct open_calls *calls, call_stack *stack, const st
     if (call->ending == CALL_RUNNING)
         call->ending = CALL_UNWOUND;
     call->spans_loss = call->losses != hit->losses;
-    end_parked(calls, parking_key(hit, call->position));
-    map_put(&calls->parked, parking_key(hit, call->position), (uintptr_t)call);
+    uint64_t key = parking_key(hit, call->position);
+    struct call *latest = find_parked(calls, key);
+    if (!returns_by(latest, call->position, call->return_address) || latest->chain_length == TAIL_CALLS_MAX) {
+        end_parked(calls, key);
+        latest = NULL;
+    }
+    if (latest && latest->start >= call->start) {
+        call->earlier = latest->earlier;
+        latest->earlier = call;
+        latest->chain_length++;
+    } else {
+        call->earlier = latest;
+        call->chain_length = latest ? latest->chain_length + 1 : 1;
+        map_put(&calls->parked, key, (uintptr_t)call);
+    }
 }
 
 static void park_below(struct open_calls *calls, call_stack *stack, const struct hit *hit, uint64_t position)
@@ -73,11 +96,6 @@ static void mark_returned(struct call *call, const struct hit *hit)
     call->spans_loss = call->losses != hit->losses;
 }
 
-static bool returns_by(const struct call *call, uint64_t position, uint64_t return_address)
-{
-    return call && call->position == position && call->return_address == return_address;
-}
-
 // Several end at once if they were tail calls of one another.
 static void return_from(struct open_calls *calls, call_stack *stack, const struct hit *hit)
 {
@@ -87,7 +105,11 @@ static void return_from(struct open_calls *calls, call_stack *stack, const struc
         struct call *caller = find_parked(calls, parking_key(hit, parked->caller_position));
         if (caller && caller != parked)
             caller->in_callees += hit->time - parked->end;
-        mark_returned(parked, hit);
+        for (struct call *call = parked; call; call = call->earlier) {
+            if (call != parked)
+                call->in_callees += hit->time - call->end;
+            mark_returned(call, hit);
+        }
         parked->cost += hit->cost;
         end_parked(calls, parking_key(hit, hit->position));
     }
@@ -98,6 +120,15 @@ static void return_from(struct open_calls *calls, call_stack *stack, const struc
     }
 }
 
+// The latest call that began at the hit's position. It is parked if its thread has been on another stack.
+static struct call *call_at(const struct open_calls *calls, const call_stack *stack, const struct hit *hit)
+{
+    struct call *call = innermost(stack);
+    if (!returns_by(call, hit->position, hit->top_word))
+        call = find_parked(calls, parking_key(hit, hit->position));
+    return returns_by(call, hit->position, hit->top_word) ? call : NULL;
+}
+
 // The instruction after a call can be reached in other ways, so only a call that has left ends there.
 static void come_back(struct open_calls *calls, call_stack *stack, const struct hit *hit)
 {
@@ -105,9 +136,7 @@ static void come_back(struct open_calls *calls, call_stack *stack, const struct 
     exit.position -= sizeof(uint64_t);
     exit.top_word = hit->address;
     park_below(calls, stack, hit, exit.position);
-    const struct call *call = find_parked(calls, parking_key(hit, exit.position));
-    if (!call)
-        call = innermost(stack);
+    const struct call *call = call_at(calls, stack, &exit);
     if (call && call->ending == CALL_LEFT)
         return_from(calls, stack, &exit);
 }
@@ -123,20 +152,17 @@ static bool is_outside(const struct call *call, const struct hit *entry)
     return true;
 }
 
-static bool is_tail_call(const call_stack *stack, const struct hit *entry)
+static bool is_tail_call(const struct call *call, const struct hit *entry)
 {
-    const struct call *call = innermost(stack);
-    if (!returns_by(call, entry->position, entry->top_word))
-        return false;
     return call->last_action == SITE_HANDS_OVER ||
            (call->last_action == SITE_LEAVES && call->function != entry->site->function);
 }
 
-static void make_room(struct open_calls *calls, call_stack *stack, const struct hit *entry)
+static void make_room(struct open_calls *calls, call_stack *stack, struct call *call, const struct hit *entry)
 {
-    if (is_tail_call(stack, entry)) {
-        struct call *call = array_last(stack);
-        if (stack->count > TAIL_CALLS_MAX && call[-TAIL_CALLS_MAX].position == call->position) {
+    if (call && is_tail_call(call, entry)) {
+        if (stack->count > TAIL_CALLS_MAX && call == innermost(stack) &&
+            call[-TAIL_CALLS_MAX].position == call->position) {
             calls->ended(calls->context, pop(stack));
             return;
         }
@@ -152,13 +178,13 @@ static void make_room(struct open_calls *calls, call_stack *stack, const struct 
 static void enter(struct open_calls *calls, call_stack *stack, const struct hit *hit)
 {
     park_below(calls, stack, hit, hit->position);
-    struct call *call = innermost(stack);
-    if (returns_by(call, hit->position, hit->top_word) && call->last_action == SITE_LOOPS) {
+    struct call *call = call_at(calls, stack, hit);
+    if (call && call->last_action == SITE_LOOPS) {
         call->last_action = SITE_PASSES;
         call->cost += hit->cost;
         return;
     }
-    make_room(calls, stack, hit);
+    make_room(calls, stack, call, hit);
     array_push(stack, (struct call){
                           .position = hit->position,
                           .return_address = hit->top_word,
@@ -177,12 +203,12 @@ static void enter(struct open_calls *calls, call_stack *stack, const struct hit 
 static void note_action(struct open_calls *calls, call_stack *stack, const struct hit *hit)
 {
     park_below(calls, stack, hit, hit->position);
-    struct call *call = innermost(stack);
     enum site_action action = hit->site->action;
+    struct call *own = call_at(calls, stack, hit), *call = own ? own : innermost(stack);
     if (!call)
         return;
     call->cost += hit->cost;
-    if (action != SITE_THROWS && !returns_by(call, hit->position, hit->top_word))
+    if (action != SITE_THROWS && !own)
         return;
     call->end = hit->time;
     if (!hit->takes_action)
@@ -244,11 +270,8 @@ void open_calls_end(struct open_calls *calls, int64_t time, enum call_ending end
     struct map_entry entry;
     for (size_t at = 0; map_next(&calls->strands, &at, &entry);)
         end_stack(calls, stack_in(entry.value), time, ending);
-    for (size_t at = 0; map_next(&calls->parked, &at, &entry);) {
-        struct call *call = find_parked(calls, entry.key);
-        calls->ended(calls->context, call);
-        free(call);
-    }
+    for (size_t at = 0; map_next(&calls->parked, &at, &entry);)
+        end_chain(calls, find_parked(calls, entry.key));
     map_free(&calls->strands);
     map_free(&calls->parked);
 }
@@ -260,5 +283,6 @@ void open_calls_each(struct open_calls *calls, call_visitor *visit, void *contex
         ARRAY_EACH (call, stack_in(entry.value))
             visit(context, call);
     for (size_t at = 0; map_next(&calls->parked, &at, &entry);)
-        visit(context, find_parked(calls, entry.key));
+        for (struct call *call = find_parked(calls, entry.key); call; call = call->earlier)
+            visit(context, call);
 }

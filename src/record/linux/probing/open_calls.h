@@ -18,13 +18,15 @@ enum call_ending {
 struct call {
     uint64_t position, return_address;
     uint64_t caller_position; // of a parked call's probed caller, or 0
+    struct call *earlier;     // parked with it, in one chain of tail calls whose first item is the latest
     int64_t start, end;       // until it has ended, `end` is when it was last seen
     int64_t in_callees, cost; // in probed calls that it made; of its own probes
     uint64_t row_key;         // the owner's
     thread_id thread;
     stack_id stack;
-    stack_id caller; // 0 unless the stack is whole
-    uint32_t losses; // as at its entry
+    stack_id caller;       // 0 unless the stack is whole
+    uint32_t losses;       // as at its entry
+    uint32_t chain_length; // of the latest
     uint16_t function;
     bool spans_loss;
     enum site_action last_action;
