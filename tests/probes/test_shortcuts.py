@@ -96,6 +96,17 @@ def test_recordings_that_overlap_both_see_every_return(culprit, program):
         assert server.returns_holding(RET) == FUNCTIONS
 
 
+def test_a_cancelled_recording_puts_the_returns_back(culprit, program):
+    with Server(program) as server:
+        name = f"shortcuts{server.pid}"
+        culprit("start", "--name", name, "--pid", server.pid, *probes("returns", *FUNCTIONS))
+        try:
+            server.work_until_rewritten()
+        finally:
+            culprit("cancel", "--name", name)
+        assert server.returns_holding(RET) == FUNCTIONS
+
+
 def test_a_killed_recorder_leaves_shortcuts_that_make_no_system_call(culprit, program):
     with Server(program) as server:
         recorder = record(culprit, server, "killed")

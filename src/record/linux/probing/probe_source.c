@@ -335,20 +335,23 @@ static void end_all_calls(struct probe_state *state, int64_t end)
 }
 
 // Children inherit them, and another recording may have left some, so every process is looked at.
-static void remove_shortcuts(struct source *source, const struct planned_binary *planned)
+static void remove_shortcuts(struct source *source)
 {
-    const struct recorded_process *process;
-    for (size_t at = 0; (process = tasks_next_process(source_tasks(source), &at));)
-        if (process->is_target && !process->has_exited)
-            shortcuts_remove(planned->binary, &planned->file_offsets, process->pid);
+    struct probe_state *state = source->state;
+    ARRAY_EACH (planned, &state->plan.by_binary) {
+        const struct recorded_process *process;
+        for (size_t at = 0;
+             planned->takes_shortcuts && (process = tasks_next_process(source_tasks(source), &at));)
+            if (process->is_target && !process->has_exited)
+                shortcuts_remove(planned->binary, &planned->file_offsets, process->pid);
+        planned->takes_shortcuts = false;
+    }
 }
 
 static void finish(struct source *source, int64_t end)
 {
     struct probe_state *state = source->state;
-    ARRAY_EACH (planned, &state->plan.by_binary)
-        if (planned->takes_shortcuts)
-            remove_shortcuts(source, planned);
+    remove_shortcuts(source);
     end_all_calls(state, end);
     count_losses(source);
     binaries_finish(&state->plan.binaries, source);
@@ -357,6 +360,8 @@ static void finish(struct source *source, int64_t end)
 static void destroy(struct source *source)
 {
     struct probe_state *state = source->state;
+    stop(source); // a cancelled or failed recording comes straight here
+    remove_shortcuts(source);
     end_all_calls(state, 0);
     probe_plan_free(&state->plan);
     probe_bpf__destroy(state->bpf);
