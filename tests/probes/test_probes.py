@@ -45,6 +45,11 @@ def test_the_fragments_of_a_function_are_not_functions(culprit, tmp_path):
     assert endings(culprit, TRACE) == {("descend", "return"): 10}
 
 
+def test_a_return_is_seen_in_a_cold_part_that_only_a_switch_leads_to(culprit, calls):
+    culprit("record", *probes(calls, "switches"), "--", calls, "switches")
+    assert endings(culprit, TRACE) == {("switches", "return"): 1}
+
+
 def test_times_include_tail_calls_and_show_the_cost_of_probing(culprit, calls):
     summary = culprit("record", *probes(calls, "outer", "inner", "nap"), "--", calls, "naps").stderr
     rows = by_function(culprit)

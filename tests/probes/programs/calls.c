@@ -77,6 +77,12 @@ static void joins(void)
     joins_far();
 }
 
+// Only a `switch` leads to its return, which is in a cold part.
+void switches(void);
+__asm__(".text\n.type switches, @function\nswitches: lea switches(%rip), %rax\n"
+        "mov $switches.cold - switches, %edx; add %rdx, %rax; jmp *%rax; .size switches, . - switches\n"
+        ".type switches.cold, @function\nswitches.cold: ret; .size switches.cold, 1");
+
 // It jumps over two bytes of data, which look like the start of an instruction.
 void holds_data(void);
 __asm__(".text\n.type holds_data, @function\nholds_data: jmp 1f; .byte 0x66, 0xb8; 1: nop; nop; ret\n"
@@ -252,10 +258,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"shapes", shapes}, {"naps", outer},     {"jumps", jumps},     {"coroutine", coroutine},
-                 {"storm", storm},   {"forks", forks},    {"deep", deep},       {"plugin", plugin},
-                 {"serve", serve},   {"quits", quits},    {"markers", markers}, {"data", holds_data},
-                 {"joins", joins},   {"signals", signals}};
+    } modes[] = {{"shapes", shapes}, {"naps", outer},      {"jumps", jumps},      {"coroutine", coroutine},
+                 {"storm", storm},   {"forks", forks},     {"deep", deep},        {"plugin", plugin},
+                 {"serve", serve},   {"quits", quits},     {"markers", markers},  {"data", holds_data},
+                 {"joins", joins},   {"signals", signals}, {"switches", switches}};
     count = argc > 2 ? strtol(argv[2], NULL, 0) : 1;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

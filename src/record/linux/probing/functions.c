@@ -45,15 +45,14 @@ static const char *display_name(struct matching *matching, const char *symbol)
     return buffer_text(&matching->name);
 }
 
-// The compiler has moved it away from its function, which jumps to it. A `.part` is called.
-static bool is_fragment(const char *symbol)
+bool function_is_fragment(const char *symbol)
 {
     return has_mark(symbol, ".cold") || has_mark(symbol, ".__part") || has_mark(symbol, ".eh");
 }
 
 static void offer(struct matching *matching, const struct function_symbol *function)
 {
-    if (function->is_label || is_fragment(function->name) ||
+    if (function->is_label || function_is_fragment(function->name) ||
         !(matches(matching->pattern, function->name) ||
           matches(matching->pattern, display_name(matching, function->name))))
         return;

@@ -14,4 +14,8 @@ bool functions_match(struct elf_symbols *symbols, const char *pattern, struct fu
 // Appends the name that `calls` gives a symbol.
 void function_display_name(const char *symbol, struct buffer *out);
 
+// Whether it is a piece that the compiler has moved away from a function, which jumps to it. A `.part` is
+// called.
+bool function_is_fragment(const char *symbol);
+
 #endif

@@ -1,6 +1,7 @@
 #include "record/linux/probing/sites.h"
 
 #include "base/text.h"
+#include "record/linux/probing/functions.h"
 #include "symbols/plt_x86_64.h"
 
 enum {
@@ -13,6 +14,7 @@ struct planner {
     const struct landings *landings;
     const struct elf_image *image;
     struct function_table names;
+    ARRAY(const struct function_symbol *) fragments; // among `names`
     struct map entries;    // a chosen function's start -> the address of its entry site
     struct map leavers;    // the start of one that may leave -> how many more of its callers to probe
     struct map by_address; // -> index in `sites`, plus 1
@@ -161,12 +163,22 @@ static enum site_action action_of(struct planner *planner, struct walk *walk, co
     }
 }
 
+// Only a `switch`'s table or an exception may lead to one.
+static void follow_fragments(struct planner *planner, struct walk *walk, const char *name)
+{
+    size_t length = strlen(name);
+    ARRAY_EACH (fragment, &planner->fragments)
+        if (text_starts_with((*fragment)->name, name) && (*fragment)->name[length] == '.')
+            follow(planner, walk, (*fragment)->start);
+}
+
 // A return ends the calls that began at its stack pointer, whichever function it is in.
 static void add_exits(struct planner *planner, const struct function_symbol *function)
 {
     struct walk walk = {0};
     array_resize(&walk.pieces, 1);
     (void)piece_decode(planner->image, function->start, function->size, walk.pieces.items);
+    follow_fragments(planner, &walk, function->name);
     for (size_t i = 0; i < walk.pieces.count; i++) {
         struct piece piece = walk.pieces.items[i]; // the array grows meanwhile
         ARRAY_EACH (instruction, &piece.code) {
@@ -226,6 +238,9 @@ void sites_plan(const struct landings *landings, const struct function_table *ch
     struct planner planner = {landings, landings->image};
     function_table_add(&planner.names, planner.image);
     function_table_finish(&planner.names);
+    ARRAY_EACH (symbol, &planner.names.functions)
+        if (function_is_fragment(symbol->name))
+            array_push(&planner.fragments, symbol);
     for (size_t i = 0; i < chosen->functions.count; i++)
         if (!add_entry(&planner, &chosen->functions.items[i], first_function + i))
             array_push(refused, (uint32_t)(first_function + i));
@@ -239,6 +254,7 @@ void sites_plan(const struct landings *landings, const struct function_table *ch
     ARRAY_EACH (site, &planner.sites)
         array_push(sites, *site);
     array_free(&planner.sites);
+    array_free(&planner.fragments);
     map_free(&planner.by_address);
     map_free(&planner.leavers);
     map_free(&planner.entries);
