@@ -96,14 +96,13 @@ def test_recordings_that_overlap_both_see_every_return(culprit, program):
         assert server.returns_holding(RET) == FUNCTIONS
 
 
-def test_a_cancelled_recording_puts_the_returns_back(culprit, program):
+def test_a_cancelled_recording_puts_the_returns_back(culprit, program, tmp_path):
+    culprit.env["CULPRIT_STATE_DIR"] = str(tmp_path / "state")
     with Server(program) as server:
-        name = f"shortcuts{server.pid}"
-        culprit("start", "--name", name, "--pid", server.pid, *probes("returns", *FUNCTIONS))
-        try:
-            server.work_until_rewritten()
-        finally:
-            culprit("cancel", "--name", name)
+        recorder = culprit.start("start", "--foreground", "--pid", server.pid, *probes("returns", *FUNCTIONS))
+        server.work_until_rewritten()
+        culprit("cancel")
+        recorder.wait()
         assert server.returns_holding(RET) == FUNCTIONS
 
 

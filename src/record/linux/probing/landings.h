@@ -6,6 +6,11 @@
 #include "record/linux/probing/piece.h"
 #include "symbols/linux/elf_symbols.h"
 
+enum {
+    SHORT_JUMP_SIZE = 2,
+    SHORT_JUMP_REACH = SHORT_JUMP_SIZE - INT8_MIN, // from its first byte, either way
+};
+
 struct landings {
     struct elf_symbols *symbols;
     const struct elf_image *image;

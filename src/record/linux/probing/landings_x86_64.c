@@ -3,10 +3,6 @@
 #include "record/linux/bpf/return_stub_x86_64.h"
 #include "record/linux/probing/landings.h"
 
-enum {
-    SHORT_REACH = 2 - INT8_MIN, // from the jump's first byte
-};
-
 // Decoding a large program would take seconds, so all that looks like a jump or a call is taken for one.
 static void mark_far_targets(struct cursor code, size_t file_offset, uint8_t *marks)
 {
@@ -42,7 +38,7 @@ void landings_free(struct landings *landings)
 piece_array landings_neighbours(const struct landings *landings, uint64_t start, uint64_t end)
 {
     piece_array pieces = {0};
-    for (uint64_t at = start - MIN(start, SHORT_REACH), first, size; at < end + SHORT_REACH; at++) {
+    for (uint64_t at = start - MIN(start, SHORT_JUMP_REACH), first, size; at < end + SHORT_JUMP_REACH; at++) {
         struct piece piece;
         if (!elf_symbols_function_extent(landings->symbols, at, &first, &size))
             continue;
@@ -65,7 +61,8 @@ bool landings_within(const struct landings *landings, const piece_array *neighbo
 {
     for (uint64_t address = start, offset; address < end; address++)
         if (!elf_image_address_to_offset(landings->image, address, &offset) ||
-            offset >= landings->image->size || landings->far_targets[offset / CHAR_BIT] >> offset % CHAR_BIT & 1)
+            offset >= landings->image->size ||
+            landings->far_targets[offset / CHAR_BIT] >> offset % CHAR_BIT & 1)
             return true;
     ARRAY_EACH (piece, neighbours)
         ARRAY_EACH (instruction, &piece->code)

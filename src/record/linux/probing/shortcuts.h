@@ -16,7 +16,7 @@ enum {
 // Whether the kernel and the file's layout allow any.
 bool shortcuts_suit(const struct elf_image *code);
 
-// The return at `file_offset` holds a uprobe. Where there is no room or no right to write, that stays.
+// The return at `file_offset` holds a uprobe. That stays if there is no room, no right to write, or a tracer.
 void shortcut_write(const struct binary *binary, const struct landings *landings, uint64_t file_offset,
                     uint32_t pid);
 

@@ -38,11 +38,6 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 __attribute__((visibility("hidden"))) extern const uint8_t return_stub[STUB_SIZE], return_stub_after_switch[];
 
-enum {
-    SHORT_JUMP_SIZE = 2,
-    SHORT_JUMP_REACH = INT8_MAX + SHORT_JUMP_SIZE + PADDING_ALIGNMENT * 2,
-};
-
 // Bytes to write, at an address that the file was linked for.
 struct edit {
     uint64_t address;
@@ -103,7 +98,8 @@ static bool plan_stub(const struct elf_image *code, uint64_t site, struct edit *
 static uint64_t find_near_jump(const struct landings *landings, uint64_t site)
 {
     padding_array around = {0};
-    padding_find(landings, site - MIN(site, SHORT_JUMP_REACH), site + SHORT_JUMP_REACH, &around);
+    padding_find(landings, site - MIN(site, SHORT_JUMP_REACH + 2 * PADDING_ALIGNMENT),
+                 site + SHORT_JUMP_REACH, &around);
     uint64_t found = 0;
     bool is_padded = false;
     ARRAY_EACH (padding, &around) {
