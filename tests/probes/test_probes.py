@@ -37,6 +37,19 @@ def test_counts_are_exact_under_recursion_tail_calls_and_threads(culprit, compil
     check_shapes(culprit, TRACE, 100)
 
 
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
+def test_the_fragments_of_a_function_are_not_functions(culprit, tmp_path):
+    source = Path(__file__).parent / "programs/calls.c"
+    subprocess.run(["clang", "-w", "-fbasic-block-sections=all", "-o", tmp_path / "split", source], check=True)
+    culprit("record", *probes("split", "descend"), "--", "./split", "deep", 10)
+    assert endings(culprit, TRACE) == {("descend", "return"): 10}
+
+
+def test_a_return_is_seen_in_a_cold_part_that_only_a_switch_leads_to(culprit, calls):
+    culprit("record", *probes(calls, "switches"), "--", calls, "switches")
+    assert endings(culprit, TRACE) == {("switches", "return"): 1}
+
+
 def test_times_include_tail_calls_and_show_the_cost_of_probing(culprit, calls):
     summary = culprit("record", *probes(calls, "outer", "inner", "nap"), "--", calls, "naps").stderr
     rows = by_function(culprit)
@@ -73,6 +86,12 @@ def test_a_coroutine_returns_after_its_thread_has_run_elsewhere(culprit, calls):
     assert rows["yields"]["ended"] == "return" and rows["yields"]["duration_ms"] > rows["inner"]["duration_ms"]
     assert rows["run_task"]["exclusive_ms"] == pytest.approx(
         rows["run_task"]["duration_ms"] - rows["yields"]["duration_ms"], abs=1e-3)
+
+
+def test_loops_and_tail_calls_are_followed_past_a_handler_on_another_stack(culprit, calls):
+    culprit("record", *probes(calls, "*_signalled", "leaf"), "--", calls, "signals", 5)
+    assert endings(culprit, TRACE) == {
+        ("hands_over_signalled", "return"): 1, ("loops_signalled", "return"): 1, ("leaf", "return"): 6}
 
 
 def test_recursion_deeper_than_any_stack_that_is_kept(culprit, calls):
@@ -133,6 +152,11 @@ def test_an_entry_is_probed_where_that_is_cheapest(culprit, calls, server, funct
         assert memory.read(6).index(0xcc) == probed_byte
     recorder.terminate()
     recorder.wait()
+
+
+def test_a_jump_past_a_functions_first_instruction_is_no_call_of_it(culprit, calls):
+    culprit("record", *probes(calls, "join[se]*_*"), "--", calls, "joins")
+    assert endings(culprit, TRACE) == {("joins_near", "return"): 1, ("joins_far", "return"): 1}
 
 
 def test_another_process_of_the_same_file_is_not_touched(culprit, calls, server):

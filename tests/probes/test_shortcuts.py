@@ -11,7 +11,7 @@ import pytest
 from probe_checks import endings, probes, start_recording, work
 
 RETURNS = "tests/probes/programs/returns.c"
-FUNCTIONS = {"padded", "borrows", "early", "runs_padding", "tight"}
+FUNCTIONS = {"padded", "borrows", "early", "runs_padding", "tight", "lends_padding", "lonely", "forwards"}
 HAVE_ROOM = {"padded", "borrows", "early"}
 CALLS_PER_ROUND = 1000
 RET, SHORT_JUMP = b"\xc3", b"\xeb"
@@ -96,6 +96,16 @@ def test_recordings_that_overlap_both_see_every_return(culprit, program):
         assert server.returns_holding(RET) == FUNCTIONS
 
 
+def test_a_cancelled_recording_puts_the_returns_back(culprit, program, tmp_path):
+    culprit.env["CULPRIT_STATE_DIR"] = str(tmp_path / "state")
+    with Server(program) as server:
+        recorder = culprit.start("start", "--foreground", "--pid", server.pid, *probes("returns", *FUNCTIONS))
+        server.work_until_rewritten()
+        culprit("cancel")
+        recorder.wait()
+        assert server.returns_holding(RET) == FUNCTIONS
+
+
 def test_a_killed_recorder_leaves_shortcuts_that_make_no_system_call(culprit, program):
     with Server(program) as server:
         recorder = record(culprit, server, "killed")
@@ -130,6 +140,16 @@ def test_a_library_is_rewritten_only_if_it_cannot_be_unloaded(culprit, compile_p
             server.work()
         assert not server.returns_holding(SHORT_JUMP)
         finish(culprit, recorder, "opened", server.calls)
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_traced_process_is_not_rewritten(culprit, program):
+    with Server("strace", "-D", "-o", os.devnull, program) as server:
+        recorder = record(culprit, server, "trace")
+        for _ in range(3):
+            server.work()
+        assert not server.returns_holding(SHORT_JUMP)
+        finish(culprit, recorder, "trace", server.calls)
 
 
 def test_samples_in_a_shortcut_belong_to_the_caller(culprit, compile_program):

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,27 @@ __asm__(
     "ret; .size pushes_later, . - pushes_later\n"
     ".type loops_later, @function\nloops_later: mov %edi, %eax; 1: sub $1, %eax; jg 1b\n"
     "ret; .size loops_later, . - loops_later");
+
+// The first two enter the others past their first instructions, as glibc's mempcpy does memmove.
+void joins_far(void), joins_near(void);
+__asm__(".text\n.type joins_far, @function\njoins_far: jmp 2f; .size joins_far, . - joins_far; .skip 300\n"
+        ".type joins_near, @function\njoins_near: jmp 1f; .size joins_near, . - joins_near\n"
+        ".type joined_near, @function\njoined_near: mov %edi, %eax; 1: push %rbx; pop %rbx; ret\n"
+        ".size joined_near, . - joined_near\n"
+        ".type joined_far, @function\njoined_far: mov %edi, %eax; 2: push %rbx; pop %rbx; ret\n"
+        ".size joined_far, . - joined_far");
+
+static void joins(void)
+{
+    joins_near();
+    joins_far();
+}
+
+// Only a `switch` leads to its return, which is in a cold part.
+void switches(void);
+__asm__(".text\n.type switches, @function\nswitches: lea switches(%rip), %rax\n"
+        "mov $switches.cold - switches, %edx; add %rdx, %rax; jmp *%rax; .size switches, . - switches\n"
+        ".type switches.cold, @function\nswitches.cold: ret; .size switches.cold, 1");
 
 // It jumps over two bytes of data, which look like the start of an instruction.
 void holds_data(void);
@@ -160,6 +182,30 @@ static void coroutine(void)
     swapcontext(&scheduler, &task);
 }
 
+// Each signals its own thread in a leaf, and then loops to its entry or makes a tail call.
+void loops_signalled(long pid, long signal, long turns),
+    hands_over_signalled(long pid, long signal, long turns);
+__asm__(".text\n.type loops_signalled, @function\nloops_signalled: mov $62, %eax; syscall\n" // kill
+        "dec %rdx; jg loops_signalled; ret; .size loops_signalled, . - loops_signalled\n"
+        ".type hands_over_signalled, @function\nhands_over_signalled: mov $62, %eax; syscall\n"
+        "jmp loops_signalled; .size hands_over_signalled, . - hands_over_signalled");
+
+static void on_signal(int number)
+{
+    leaf();
+    sink += number;
+}
+
+// The handler's stack is above the calls that it interrupts, so they seem to be over.
+static void signals(void)
+{
+    char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    hands_over_signalled(getpid(), SIGUSR1, count);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 static void storm(void)
 {
     for (long i = 0; i < count; i++)
@@ -212,9 +258,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"shapes", shapes}, {"naps", outer},  {"jumps", jumps},     {"coroutine", coroutine},
-                 {"storm", storm},   {"forks", forks}, {"deep", deep},       {"plugin", plugin},
-                 {"serve", serve},   {"quits", quits}, {"markers", markers}, {"data", holds_data}};
+    } modes[] = {{"shapes", shapes}, {"naps", outer},      {"jumps", jumps},      {"coroutine", coroutine},
+                 {"storm", storm},   {"forks", forks},     {"deep", deep},        {"plugin", plugin},
+                 {"serve", serve},   {"quits", quits},     {"markers", markers},  {"data", holds_data},
+                 {"joins", joins},   {"signals", signals}, {"switches", switches}};
     count = argc > 2 ? strtol(argv[2], NULL, 0) : 1;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

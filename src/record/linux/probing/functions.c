@@ -45,9 +45,14 @@ static const char *display_name(struct matching *matching, const char *symbol)
     return buffer_text(&matching->name);
 }
 
+bool function_is_fragment(const char *symbol)
+{
+    return has_mark(symbol, ".cold") || has_mark(symbol, ".__part") || has_mark(symbol, ".eh");
+}
+
 static void offer(struct matching *matching, const struct function_symbol *function)
 {
-    if (function->is_label || has_mark(function->name, ".cold") ||
+    if (function->is_label || function_is_fragment(function->name) ||
         !(matches(matching->pattern, function->name) ||
           matches(matching->pattern, display_name(matching, function->name))))
         return;
