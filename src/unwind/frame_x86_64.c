@@ -52,8 +52,14 @@ static bool undo_load(struct frame_state *frame, struct effect effect)
         return !was_loaded;
     }
     int32_t *saved = saved_place(frame, effect.reg);
-    if (!*saved && (effect.base == RSP || effect.base == frame->base))
+    if (!*saved && (effect.base == RSP || effect.base == frame->base)) {
         *saved = place_of(frame, effect);
+    } else if (!*saved && effect.reg == RBP && effect.base == RBP && !effect.offset && is_at(frame, RSP)) {
+        // V8 leaves a frame in this way before a tail call.
+        frame->base = RBP;
+        frame->offset = 2 * UNWIND_WORD;
+        *saved = -frame->offset;
+    }
     return true;
 }
 

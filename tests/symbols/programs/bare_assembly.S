@@ -78,6 +78,17 @@ branches:
     jmp leaf
     .byte 0x06, 0xc3, 0x50, 0x90
 
+// As V8's built-in functions do. After the jump is a function that is known by its return.
+drops_its_frame:
+    push %rbp
+    mov %rsp, %rbp
+    sub $0x20, %rsp
+    call leaf
+    mov (%rbp), %rbp
+    add $0x28, %rsp
+    jmp 1f
+1:  ret
+
 // Its own frame can be found only if theirs restore rbp.
     .globl run
 run:
@@ -88,6 +99,7 @@ run:
     call aligned_with_slot
     call pops_the_stack_pointer
     call branches
+    call drops_its_frame
     leave
     ret
 
