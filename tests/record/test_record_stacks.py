@@ -1,9 +1,11 @@
 """Stacks are whole, and their frames are the true ones."""
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -188,3 +190,20 @@ def test_a_download_that_hangs_holds_up_neither_names_nor_an_interrupt(culprit, 
             recorder.kill()
     assert not culprit.json("info", FILE)["truncated"]
     assert "not read in time" in culprit("symbols", "status", FILE).stdout
+
+
+def resident_kb(pid, name):
+    mappings = re.findall(rf"/{name}\n.*?^Rss: +(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.S | re.M)
+    return sum(map(int, mappings))
+
+
+def test_the_pages_of_a_large_program_are_let_go_once_they_are_read(culprit, spawn):
+    """Rules are inferred from its 16 MB of bare code, and its long names are read from three tables."""
+    names = "".join(f"int {'f' * 4000}{n}(void) {{ return {n}; }}\n" for n in range(1000))
+    (culprit.folder / "large.c").write_text(
+        '__asm__(".text; .fill 2 << 20, 8, 0x841f0f");\n' + names + "int main(void) { for (;;); }\n")
+    subprocess.run("gcc -g -rdynamic -o large large.c", shell=True, check=True, cwd=culprit.folder)
+    recorder = spawn(culprit.path, "record", "--pid", spawn(culprit.folder / "large").pid, cwd=culprit.folder)
+    wait_until(lambda: "large.c" in culprit("source", FILE, "--focus", "large!main", status=None).stdout)
+    wait_until(lambda: resident_kb(recorder.pid, "large") < 1000, seconds=10)
+    assert recorder.poll() is None

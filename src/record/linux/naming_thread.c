@@ -94,6 +94,8 @@ static size_t answer_one_file(const struct question *batch, size_t count, bool i
     for (; done < count && batch[done].file == batch->file; done++)
         if (symbols)
             answer(symbols, &batch[done], out);
+    if (symbols)
+        elf_symbols_release_pages(symbols);
     return done;
 }
 

@@ -1,6 +1,7 @@
 #include "record/linux/rules.h"
 
 #include <bpf/bpf.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -140,10 +141,14 @@ void rules_load(struct rules *rules, struct code_file *file)
         return;
     file->has_rules = true;
     bool is_readable = file->symbols && code_file_is_unchanged(file);
-    if (is_readable) // with no table, the frame pointer is followed
+    if (is_readable) { // with no table, the frame pointer is followed
         unwind_table_for_program(&(struct program){elf_symbols_image(file->symbols), file->symbols},
                                  &file->table);
-    if (!rules->probes || !move_to_chunk(rules, file))
+        elf_symbols_release_image(file->symbols);
+    }
+    bool is_moved = rules->probes && move_to_chunk(rules, file);
+    malloc_trim(0); // compiling a large file leaves tens of MB free in the heap
+    if (!is_moved)
         return;
     struct file_key key;
     if (file == rules->files->vdso)

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/mapped_pages.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "symbols/linux/debug_file.h"
@@ -127,6 +128,23 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const struct e
     find_sections(index);
     list_units(index);
     return index;
+}
+
+// libdw has a read-only mapping of its own.
+static void release_mapping(Dwarf *dwarf)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(dwarf_getelf(dwarf), &size);
+    if (bytes)
+        mapped_pages_release((const uint8_t *)bytes, size);
+}
+
+void dwarf_index_release_pages(const struct dwarf_index *index)
+{
+    if (!index)
+        return;
+    release_mapping(index->dwarf);
+    release_mapping(index->shared);
 }
 
 void dwarf_index_close(struct dwarf_index *index)

@@ -27,4 +27,7 @@ bool dwarf_index_saw_unoptimised(const struct dwarf_index *index);
 // Accepts NULL.
 void dwarf_index_close(struct dwarf_index *index);
 
+// Lets go of the pages that were read; they come back when touched. Accepts NULL.
+void dwarf_index_release_pages(const struct dwarf_index *index);
+
 #endif

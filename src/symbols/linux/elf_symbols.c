@@ -95,6 +95,18 @@ struct elf_symbols *elf_symbols_find(const struct elf_origin *origin, struct err
     return debug_file_find_program(origin, &file, err) ? adopt(&file, origin, err) : NULL;
 }
 
+void elf_symbols_release_image(const struct elf_symbols *symbols)
+{
+    elf_file_trim(&symbols->file);
+}
+
+void elf_symbols_release_pages(const struct elf_symbols *symbols)
+{
+    elf_file_trim(&symbols->file);
+    elf_file_trim(&symbols->debug);
+    dwarf_index_release_pages(symbols->indexes.dwarf);
+}
+
 void elf_symbols_trim(struct elf_symbols *symbols)
 {
     struct indexes *indexes = &symbols->indexes;
@@ -103,8 +115,7 @@ void elf_symbols_trim(struct elf_symbols *symbols)
     dwarf_index_close(indexes->dwarf);
     call_frames_free(&indexes->frames);
     *indexes = (struct indexes){0};
-    elf_file_trim(&symbols->file);
-    elf_file_trim(&symbols->debug);
+    elf_symbols_release_pages(symbols);
 }
 
 void elf_symbols_close(struct elf_symbols *symbols)

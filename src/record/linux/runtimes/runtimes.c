@@ -100,8 +100,10 @@ static void code_mapped(struct source *source, struct recorded_process *process,
     if (!mapping->file || !mapping->file->symbols || !code_file_is_unchanged(mapping->file))
         return;
     uint64_t *runtime = map_slot(&runtimes->file_kinds, mapping->file->id);
-    if (*runtime == RUNTIME_UNTESTED)
+    if (*runtime == RUNTIME_UNTESTED) {
         *runtime = recognise(mapping->file);
+        elf_symbols_release_image(mapping->file->symbols);
+    }
     if (*runtime == RUNTIME_PYTHON)
         python_found(source, guest_for(source, process), mapping);
     else if (*runtime == RUNTIME_NODE)
