@@ -132,6 +132,12 @@ UNWIND_INLINE void unwind_restore(struct unwind_registers *frame, enum unwind_re
     }
 }
 
+// Why a walk ends at a frame that is in no code. A frame pointer was only a guess.
+UNWIND_INLINE enum unwind_end unwind_end_outside_code(const struct unwind_registers *frame)
+{
+    return frame->by_frame_pointer ? UNWIND_END_NO_RULE : UNWIND_END_NOT_CODE;
+}
+
 // Turns `frame` into its caller's and returns UNWIND_CONTINUE, or leaves it as it was and says why.
 // `rule` is the one for unwind_lookup_pc(frame), or UNWIND_NONE. In BPF, keep `frame` in a map value:
 // it is indexed by a variable.

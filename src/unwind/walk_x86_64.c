@@ -43,7 +43,7 @@ enum unwind_end unwind_walk(const struct unwind_input *input, struct unwind_outp
         uint32_t rule = UNWIND_NONE;
         // A sampled address is code, whether or not its mapping is known yet.
         if (!input->find_rule(input->context, address, &rule) && frame.pc_is_return)
-            return frame.by_frame_pointer ? UNWIND_END_NO_RULE : UNWIND_END_NOT_CODE;
+            return unwind_end_outside_code(&frame);
         if (output->count == output->capacity)
             return UNWIND_END_TOO_DEEP;
         output->addresses[output->count] = address;

@@ -207,3 +207,16 @@ def test_the_pages_of_a_large_program_are_let_go_once_they_are_read(culprit, spa
     wait_until(lambda: "large.c" in culprit("source", FILE, "--focus", "large!main", status=None).stdout)
     wait_until(lambda: resident_kb(recorder.pid, "large") < 1000, seconds=10)
     assert recorder.poll() is None
+
+
+@pytest.mark.parametrize("backend", [[], ["--no-bpf"]])
+def test_a_false_frame_pointer_is_blamed_on_the_lack_of_rules(culprit, backend):
+    """The code has no rules and gives no clue to them, and rbp leads to words that are no addresses."""
+    (culprit.folder / "f.s").write_text(
+        ".globl _start\n_start: jmp 1f\n.fill 64, 1, 0xcc\n"
+        "1: push $1; push $1; lea (%rsp), %rbp; mov $1000000000, %ecx\n"
+        "2: dec %ecx; jnz 2b\nmov $60, %eax; xor %edi, %edi; syscall\n")
+    subprocess.run("gcc -static -nostdlib -o f f.s", shell=True, check=True, cwd=culprit.folder)
+    said = culprit("record", *backend, "--", "./f").stderr
+    assert "neither unwind rules nor a frame pointer" in said
+    assert "not in any code" not in said

@@ -122,7 +122,9 @@ __noinline int user_frame_add(struct capture *capture)
     int found = mapping_find(capture, frame);
     if (found != MAPPING_FOUND) {
         // The thread is at its first address, so a failure there means that the tree was changing.
-        capture->end = found == MAPPING_NOT_CODE && depth > 0 ? UNWIND_END_NOT_CODE : UNWIND_CONTINUE;
+        capture->end = found == MAPPING_NOT_CODE && depth > 0
+                           ? unwind_end_outside_code(&capture->walk.registers)
+                           : UNWIND_CONTINUE;
         return true;
     }
     const struct code_mapping *mapping = &capture->mappings[capture->current_mapping % KNOWN_MAPPINGS];
