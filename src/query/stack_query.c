@@ -16,8 +16,7 @@ static void warn_of_unnamed(const struct unnamed_module *module, const char *who
         [MODULE_ELF] = "give --symbols FOLDER, or --retry-symbols with its debug package or DEBUGINFOD_URLS",
         [MODULE_LINUX] = "record as root, so that the kernel's symbols can be read",
         [MODULE_PE] = "give the folder or server that has its PDB with --symbols or _NT_SYMBOL_PATH",
-        [MODULE_JIT] = "have its runtime write a perf map or jitdump file, as Node and .NET do when `culprit "
-                       "record` launches them",
+        [MODULE_JIT] = "have its runtime write a perf map; `culprit record -- COMMAND` asks Node and .NET to",
     };
     bool has_no_module = strcmp(module->module, UNKNOWN_NAME) == 0;
     if (has_no_module && module->kind == MODULE_TEXT && module->status[0])
