@@ -108,6 +108,20 @@ def test_unoptimised_build_is_noted(culprit, compile_program, level, is_flagged)
     assert ("unoptimised" in culprit("symbols", "status", "recording.culprit").stdout) == is_flagged
 
 
+def test_a_little_unoptimised_code_does_not_mark_the_whole_program(culprit):
+    def busy(name):
+        return f"__attribute__((noipa)) void {name}(void) {{ for (volatile int i = 0; i < 2e7; i++); }}\n"
+
+    names = [f"f{n}" for n in range(30)]
+    (culprit.folder / "slow.c").write_text(busy("slow"))
+    (culprit.folder / "main.c").write_text(
+        "void slow(void);\n" + "".join(map(busy, names)) + f"int main(void) {{ slow(); {'(); '.join(names)}(); }}\n")
+    run("sh", "-c", "gcc -g -O0 -c slow.c && gcc -g -O2 -o app main.c slow.o", cwd=culprit.folder)
+    culprit("record", "--", "./app")
+    assert "app!slow" in culprit("top", "--limit", "0").stdout
+    assert "unoptimised" not in culprit("symbols", "status", "recording.culprit").stdout
+
+
 def test_bad_requests_say_what_to_do(culprit, original):
     trace = original / "trace.culprit"
     assert "--focus" in culprit.error("source", trace, status=2)

@@ -16,13 +16,14 @@
 
 enum {
     UNIT_RANGES_MAX = 1 << 24,
-    OVERLAP_MAX = 8
+    OVERLAP_MAX = 8,
+    UNOPTIMISED_SHARE = 4, // this part of the lookups; an optimised program may link in a little such code
 };
 
 struct unit {
     Dwarf_Die entry;   // has the lines
     Dwarf_Die content; // has the functions; with split DWARF, it is in another file
-    bool is_read;
+    bool is_read, is_unoptimised;
     struct dwarf_scopes scopes;
     struct dwarf_lines lines;
 };
@@ -42,7 +43,7 @@ struct dwarf_index {
     struct string_pool strings;
     struct map names; // a function's entry -> its string
     struct buffer scratch;
-    bool saw_unoptimised;
+    size_t lookups, unoptimised_lookups;
 };
 
 bool dwarf_is_in(const struct elf_file *file)
@@ -227,9 +228,9 @@ const struct elf_image *dwarf_index_shared_image(const struct dwarf_index *index
     return index->shared ? &index->shared_file.image : NULL;
 }
 
-bool dwarf_index_saw_unoptimised(const struct dwarf_index *index)
+bool dwarf_index_seems_unoptimised(const struct dwarf_index *index)
 {
-    return index->saw_unoptimised;
+    return index->unoptimised_lookups * UNOPTIMISED_SHARE > index->lookups;
 }
 
 static void read_unit(struct dwarf_index *index, struct unit *unit)
@@ -247,7 +248,7 @@ static void read_unit(struct dwarf_index *index, struct unit *unit)
                          &unit->lines);
     dwarf_scopes_read(&unit->content, &unit->lines, &unit->scopes);
     unit->is_read = true;
-    index->saw_unoptimised |= is_unoptimised(text_attribute(&unit->content, DW_AT_producer));
+    unit->is_unoptimised = is_unoptimised(text_attribute(&unit->content, DW_AT_producer));
 }
 
 static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
@@ -323,6 +324,8 @@ bool dwarf_index_lookup(struct dwarf_index *index, uint64_t address, struct symb
         return false;
     if (!unit->is_read)
         read_unit(index, unit);
+    index->lookups++;
+    index->unoptimised_lookups += unit->is_unoptimised;
     out->count = 0;
     struct symbol_frame frame = line_at(index, unit, address);
     for (uint32_t next = dwarf_scopes_find(&unit->scopes, address); next;) {

@@ -21,8 +21,8 @@ bool dwarf_index_lookup(struct dwarf_index *index, uint64_t address, struct symb
 // NULL unless it uses a file that dwz made.
 const struct elf_image *dwarf_index_shared_image(const struct dwarf_index *index);
 
-// Whether a lookup has landed in code that says it was compiled without optimisation.
-bool dwarf_index_saw_unoptimised(const struct dwarf_index *index);
+// Whether many of the lookups have landed in code that says it was compiled without optimisation.
+bool dwarf_index_seems_unoptimised(const struct dwarf_index *index);
 
 // Accepts NULL.
 void dwarf_index_close(struct dwarf_index *index);

@@ -270,7 +270,7 @@ bool elf_symbols_lookup_address(struct elf_symbols *symbols, uint64_t address, s
     struct dwarf_index *dwarf = need_dwarf(symbols);
     if (!dwarf || !dwarf_index_lookup(dwarf, address, out))
         out->frames[out->count++] = (struct symbol_frame){0};
-    symbols->is_unoptimised |= dwarf && dwarf_index_saw_unoptimised(dwarf);
+    symbols->is_unoptimised = dwarf && dwarf_index_seems_unoptimised(dwarf);
 
     // The symbol has the public name; DWARF would call malloc __libc_malloc.
     struct symbol_frame *outermost = &out->frames[out->count - 1];
