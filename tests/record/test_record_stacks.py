@@ -1,9 +1,11 @@
 """Stacks are whole, and their frames are the true ones."""
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -188,3 +190,33 @@ def test_a_download_that_hangs_holds_up_neither_names_nor_an_interrupt(culprit, 
             recorder.kill()
     assert not culprit.json("info", FILE)["truncated"]
     assert "not read in time" in culprit("symbols", "status", FILE).stdout
+
+
+def resident_kb(pid, name):
+    mappings = re.findall(rf"/{name}\n.*?^Rss: +(\d+)", Path(f"/proc/{pid}/smaps").read_text(), re.S | re.M)
+    return sum(map(int, mappings))
+
+
+def test_the_pages_of_a_large_program_are_let_go_once_they_are_read(culprit, spawn):
+    """Rules are inferred from its 16 MB of bare code, and its long names are read from three tables."""
+    names = "".join(f"int {'f' * 4000}{n}(void) {{ return {n}; }}\n" for n in range(1000))
+    (culprit.folder / "large.c").write_text(
+        '__asm__(".text; .fill 2 << 20, 8, 0x841f0f");\n' + names + "int main(void) { for (;;); }\n")
+    subprocess.run("gcc -g -rdynamic -o large large.c", shell=True, check=True, cwd=culprit.folder)
+    recorder = spawn(culprit.path, "record", "--pid", spawn(culprit.folder / "large").pid, cwd=culprit.folder)
+    wait_until(lambda: "large.c" in culprit("source", FILE, "--focus", "large!main", status=None).stdout)
+    wait_until(lambda: resident_kb(recorder.pid, "large") < 1000, seconds=10)
+    assert recorder.poll() is None
+
+
+@pytest.mark.parametrize("backend", [[], ["--no-bpf"]])
+def test_a_false_frame_pointer_is_blamed_on_the_lack_of_rules(culprit, backend):
+    """The code has no rules and gives no clue to them, and rbp leads to words that are no addresses."""
+    (culprit.folder / "f.s").write_text(
+        ".globl _start\n_start: jmp 1f\n.fill 64, 1, 0xcc\n"
+        "1: push $1; push $1; lea (%rsp), %rbp; mov $1000000000, %ecx\n"
+        "2: dec %ecx; jnz 2b\nmov $60, %eax; xor %edi, %edi; syscall\n")
+    subprocess.run("gcc -static -nostdlib -o f f.s", shell=True, check=True, cwd=culprit.folder)
+    said = culprit("record", *backend, "--", "./f").stderr
+    assert "neither unwind rules nor a frame pointer" in said
+    assert "not in any code" not in said

@@ -95,6 +95,18 @@ struct elf_symbols *elf_symbols_find(const struct elf_origin *origin, struct err
     return debug_file_find_program(origin, &file, err) ? adopt(&file, origin, err) : NULL;
 }
 
+void elf_symbols_release_image(const struct elf_symbols *symbols)
+{
+    elf_file_trim(&symbols->file);
+}
+
+void elf_symbols_release_pages(const struct elf_symbols *symbols)
+{
+    elf_file_trim(&symbols->file);
+    elf_file_trim(&symbols->debug);
+    dwarf_index_release_pages(symbols->indexes.dwarf);
+}
+
 void elf_symbols_trim(struct elf_symbols *symbols)
 {
     struct indexes *indexes = &symbols->indexes;
@@ -103,8 +115,7 @@ void elf_symbols_trim(struct elf_symbols *symbols)
     dwarf_index_close(indexes->dwarf);
     call_frames_free(&indexes->frames);
     *indexes = (struct indexes){0};
-    elf_file_trim(&symbols->file);
-    elf_file_trim(&symbols->debug);
+    elf_symbols_release_pages(symbols);
 }
 
 void elf_symbols_close(struct elf_symbols *symbols)
@@ -259,7 +270,7 @@ bool elf_symbols_lookup_address(struct elf_symbols *symbols, uint64_t address, s
     struct dwarf_index *dwarf = need_dwarf(symbols);
     if (!dwarf || !dwarf_index_lookup(dwarf, address, out))
         out->frames[out->count++] = (struct symbol_frame){0};
-    symbols->is_unoptimised |= dwarf && dwarf_index_saw_unoptimised(dwarf);
+    symbols->is_unoptimised = dwarf && dwarf_index_seems_unoptimised(dwarf);
 
     // The symbol has the public name; DWARF would call malloc __libc_malloc.
     struct symbol_frame *outermost = &out->frames[out->count - 1];
