@@ -220,3 +220,13 @@ def test_a_false_frame_pointer_is_blamed_on_the_lack_of_rules(culprit, backend):
     said = culprit("record", *backend, "--", "./f").stderr
     assert "neither unwind rules nor a frame pointer" in said
     assert "not in any code" not in said
+
+
+@pytest.mark.unsanitized
+def test_no_samples_are_lost_while_a_large_files_rules_are_compiled(culprit, tmp_path):
+    (tmp_path / "large.s").write_text(".globl main; main: mov $1500000000, %ecx; 1: dec %ecx; jnz 1b; xor %eax, %eax\n"
+                                      "ret; .fill 1000000, 4, 0xc35b5390")
+    subprocess.run(["gcc", "-Wa,--noexecstack", "-o", "large", "large.s"], cwd=tmp_path, check=True)
+    culprit("record", "--no-bpf", "--", "env", "./large")
+    info = culprit.json("info", FILE)
+    assert info["lost_events"] == 0 and info["tables"]["cpu"] > 100

@@ -13,6 +13,7 @@
 
 enum {
     SMALLEST_RING = 16 * KIB,
+    BACKLOG_MAX = 64 * MIB,
     WAKE_SHARE = 8, // the recorder is woken when a ring is this part full
     PARANOID_ALLOWS_OWN_TASKS = 2,
     // Where the time lies: from the start of a sample, and from the end of any other record.
@@ -76,6 +77,7 @@ static void close_rings(struct perf_rings *rings)
     ARRAY_EACH (ring, &rings->rings) {
         munmap(ring->page, mapped_size(rings));
         close(ring->fd);
+        buffer_free(&ring->backlog);
     }
     rings->rings.count = 0;
 }
@@ -116,7 +118,7 @@ bool perf_rings_open(struct perf_rings *rings, size_t size, perf_record_handler 
     if (cpus.count == 0)
         return error_set(err, "cannot list the CPUs; mount sysfs on /sys");
     *rings = (struct perf_rings){
-        .size = size, .handle = handle, .context = context, .wrapped = xmalloc(UINT16_MAX)};
+        .size = size, .handle = handle, .context = context, .record = xmalloc(UINT16_MAX)};
     bool ok = true;
     while (ok && rings->rings.count < cpus.count) {
         bool too_large = false;
@@ -131,28 +133,41 @@ bool perf_rings_open(struct perf_rings *rings, size_t size, perf_record_handler 
     return ok;
 }
 
-static const uint8_t *ring_data(const struct perf_ring *ring)
+static void read_ring(const struct perf_rings *rings, const struct perf_ring *ring, uint64_t offset,
+                      void *out, size_t size)
 {
-    return (const uint8_t *)ring->page + ring->page->data_offset;
+    const uint8_t *data = (const uint8_t *)ring->page + ring->page->data_offset;
+    size_t start = (ring->tail + offset) & (rings->size - 1), before_end = MIN(size, rings->size - start);
+    memcpy(out, data + start, before_end);
+    memcpy((uint8_t *)out + before_end, data, size - before_end);
 }
 
-// Records are aligned to words, so a word never wraps.
-static void ring_word(const struct perf_rings *rings, const struct perf_ring *ring, uint64_t offset,
-                      void *out)
+static void give_back(struct perf_ring *ring, size_t size)
 {
-    memcpy(out, ring_data(ring) + ((ring->tail + offset) & (rings->size - 1)), sizeof(uint64_t));
+    ring->tail += size;
+    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+// Copies bytes from `offset` into the oldest record. That is in the backlog, if there is one.
+static void read_ahead(const struct perf_rings *rings, const struct perf_ring *ring, uint64_t offset,
+                       void *out, size_t size)
+{
+    if (ring->backlog.size)
+        memcpy(out, ring->backlog.data + ring->backlog_taken + offset, size);
+    else
+        read_ring(rings, ring, offset, out, size);
 }
 
 static void peek(const struct perf_rings *rings, struct perf_ring *ring)
 {
     ring->next_time = INT64_MAX;
-    if (ring->tail == ring->head)
+    if (ring->tail == ring->head && !ring->backlog.size)
         return;
     struct perf_event_header header;
-    ring_word(rings, ring, 0, &header);
+    read_ahead(rings, ring, 0, &header, sizeof header);
     uint64_t offset =
         header.type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_OFFSET : header.size - TRAILER_TIME_OFFSET;
-    ring_word(rings, ring, offset, &ring->next_time);
+    read_ahead(rings, ring, offset, &ring->next_time, sizeof ring->next_time);
 }
 
 static void read_origin(struct cursor *in, struct perf_record *record)
@@ -180,23 +195,21 @@ static struct perf_record parse(const struct perf_event_header *header, const ui
     return record;
 }
 
+// The record is copied, as its handler may have the rings set aside.
 static void handle_next(struct perf_rings *rings, struct perf_ring *ring)
 {
     struct perf_event_header header;
-    ring_word(rings, ring, 0, &header);
-    size_t start = ring->tail & (rings->size - 1);
-    const uint8_t *bytes = ring_data(ring) + start;
-    if (start + header.size > rings->size) {
-        size_t first_part = rings->size - start;
-        memcpy(rings->wrapped, bytes, first_part);
-        memcpy(rings->wrapped + first_part, ring_data(ring), header.size - first_part);
-        bytes = rings->wrapped;
+    read_ahead(rings, ring, 0, &header, sizeof header);
+    read_ahead(rings, ring, 0, rings->record, header.size);
+    if (!ring->backlog.size) {
+        give_back(ring, header.size);
+    } else if ((ring->backlog_taken += header.size) == ring->backlog.size) {
+        buffer_free(&ring->backlog);
+        ring->backlog_taken = 0;
     }
-    struct perf_record record = parse(&header, bytes);
-    rings->handle(rings->context, &record);
-    ring->tail += header.size;
-    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
     peek(rings, ring);
+    struct perf_record record = parse(&header, rings->record);
+    rings->handle(rings->context, &record);
 }
 
 static void look_again(struct perf_rings *rings)
@@ -227,10 +240,26 @@ void perf_rings_drain(struct perf_rings *rings, int64_t time)
     }
 }
 
+void perf_rings_set_aside(struct perf_rings *rings)
+{
+    size_t held = 0;
+    ARRAY_EACH (ring, &rings->rings)
+        held += ring->backlog.size;
+    ARRAY_EACH (ring, &rings->rings) {
+        ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+        size_t size = ring->head - ring->tail;
+        if (size >= rings->size / WAKE_SHARE && (held += size) <= BACKLOG_MAX) {
+            read_ring(rings, ring, 0, buffer_extend(&ring->backlog, size), size);
+            give_back(ring, size);
+        }
+        peek(rings, ring);
+    }
+}
+
 void perf_rings_close(struct perf_rings *rings)
 {
     close_rings(rings);
     array_free(&rings->rings);
-    free(rings->wrapped);
-    rings->wrapped = NULL;
+    free(rings->record);
+    rings->record = NULL;
 }

@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/cursor.h"
 
 // A record lasts for the call that it is passed to.
@@ -27,7 +28,9 @@ struct perf_ring {
     int fd;
     struct perf_event_mmap_page *page;
     uint64_t head, tail;
-    int64_t next_time; // of the record at the tail; INT64_MAX if there is none
+    struct buffer backlog; // records that come before those at the tail
+    size_t backlog_taken;
+    int64_t next_time; // of the oldest record; INT64_MAX if there is none
 };
 
 struct perf_rings {
@@ -37,7 +40,7 @@ struct perf_rings {
     int64_t quiet_until; // none is waiting from before this time
     perf_record_handler *handle;
     void *context;
-    uint8_t *wrapped; // room for a record that runs over the end of its ring
+    uint8_t *record; // the one that is being handled
 };
 
 // Takes up to `size` bytes for each CPU, and less where the limit on locked memory demands it.
@@ -49,6 +52,10 @@ void perf_rings_prepare(struct perf_event_attr *attr);
 
 // Handles every record up to `time`, which must not lie in the future.
 void perf_rings_drain(struct perf_rings *rings, int64_t time);
+
+// Makes room in the kernel's buffers without handling anything, up to a limit. It may be called during a
+// handler.
+void perf_rings_set_aside(struct perf_rings *rings);
 
 // Accepts a zeroed struct.
 void perf_rings_close(struct perf_rings *rings);

@@ -146,7 +146,8 @@ static bool open_kernel_side(struct recorder *recorder, struct error *err)
     watches_init(&recorder->watches);
     code_files_init(&recorder->files);
     recorder->kernel.probes = recorder->probes;
-    recorder->rules = (struct rules){.probes = recorder->probes, .files = &recorder->files};
+    recorder->rules =
+        (struct rules){.probes = recorder->probes, .perf = &recorder->perf, .files = &recorder->files};
     recorder->tasks = (struct tasks){recorder->trace, &recorder->files, recorder_handle_change, recorder};
     describe(recorder);
     if (!sources_prepare(recorder, has_bpf ? NULL : &no_bpf, err))

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "record/linux/ring_minder.h"
 #include "unwind/module.h"
 
 enum {
@@ -142,8 +143,10 @@ void rules_load(struct rules *rules, struct code_file *file)
     file->has_rules = true;
     bool is_readable = file->symbols && code_file_is_unchanged(file);
     if (is_readable) { // with no table, the frame pointer is followed
+        struct ring_minder *minder = rules->probes ? NULL : ring_minder_start(rules->perf);
         unwind_table_for_program(&(struct program){elf_symbols_image(file->symbols), file->symbols},
                                  &file->table);
+        ring_minder_stop(minder);
         elf_symbols_release_image(file->symbols);
     }
     bool is_moved = rules->probes && move_to_chunk(rules, file);

@@ -5,6 +5,7 @@
 #define CULPRIT_RECORD_LINUX_RULES_H
 
 #include "record/linux/code_files.h"
+#include "record/linux/perf_rings.h"
 #include "record/linux/probes.h"
 
 struct rule_chunk {
@@ -14,6 +15,7 @@ struct rule_chunk {
 
 struct rules {
     struct probes *probes; // NULL without BPF, when each file's table is on the heap
+    struct perf_rings *perf;
     struct code_files *files;
     struct rule_chunk chunks[RULE_CHUNKS];
     uint32_t newest_chunk;
