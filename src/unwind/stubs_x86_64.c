@@ -181,6 +181,14 @@ static void mark_context_start(const struct elf_image *image, const struct rows 
     }
 }
 
+// A static program exports nothing, but then it asks for no version of a library either.
+static bool may_hold_glibc(const struct elf_image *image)
+{
+    struct elf_section versions;
+    return elf_exported_address(image, "makecontext") ||
+           !elf_image_find_section(image, ".gnu.version_r", &versions);
+}
+
 static void mark_sections(const struct elf_image *image, stub_rows *stubs)
 {
     static const char *const plt_names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
@@ -202,7 +210,7 @@ void stubs_compile(const struct elf_image *image, struct rows *rows)
     mark_sections(image, &stubs);
     find_gcc_helpers(image, rows, &stubs);
     mark_clone(image, rows, &stubs);
-    if (elf_exported_address(image, "makecontext"))
+    if (may_hold_glibc(image))
         mark_context_start(image, rows, &stubs);
     sort_by_start(&stubs);
     struct rows filler = {0};

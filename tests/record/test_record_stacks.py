@@ -122,6 +122,12 @@ def test_a_coroutines_stack_is_whole_where_it_was_made(culprit, shapes, backend)
     assert working and all(module_of(stack[0]) == "libc.so.6" and stack[1] == "shapes!coroutine" for stack in working)
 
 
+def test_a_coroutines_stack_is_whole_in_a_static_program(culprit, compile_program):
+    culprit("record", "--", compile_program("tests/record/programs/shapes.c", "-static"), "coroutine", 40)
+    working = [stack for stack in stacks(culprit) if "shapes!work" in stack]
+    assert working and all(stack[0] != "BROKEN" and stack[1] == "shapes!coroutine" for stack in working)
+
+
 def test_kernel_frames_hang_under_the_call_that_entered_the_kernel(culprit):
     culprit("record", "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k", "count=400")
     by_stack = stacks(culprit, where="mode = 'kernel'")
