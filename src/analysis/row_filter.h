@@ -11,6 +11,9 @@ struct row_filter;
 // NULL on failure, with a message that points at the place.
 struct row_filter *row_filter_compile(const struct table *table, const char *const *expressions, size_t count,
                                       struct error *err);
+// The same for --where and --search, which may be NULL.
+struct row_filter *row_filter_of_options(const struct table *table, const text_array *where,
+                                         const char *search, struct error *err);
 // Accepts NULL.
 void row_filter_destroy(struct row_filter *filter);
 

@@ -34,13 +34,13 @@ static void add_rows(void *context, const struct source_row *rows, size_t count)
 }
 
 static bool gather(struct stack_samples *samples, const struct trace *trace, struct stack_source *source,
-                   const atomic_bool *cancelled)
+                   const atomic_bool *cancelled, struct error *err)
 {
     struct gatherer gatherer = {
         samples, stack_groups_create(trace->stacks.nodes.count, samples->range, samples->measure.is_time)};
     if (samples->keeps_samples)
         samples->kept = kept_samples_begin(&samples->measure, trace->stacks.nodes.count);
-    bool ok = stack_source_read(source, samples->range, cancelled, add_rows, &gatherer);
+    bool ok = stack_source_read(source, samples->range, cancelled, add_rows, &gatherer, err);
     samples->latest = source->latest;
     if (trace_knows_duration(trace))
         samples->length = table_has_times(source->tables[0].table) ? source->latest : trace->duration;
@@ -83,7 +83,7 @@ struct stack_samples *stack_samples_read(const struct trace *trace, const struct
     samples->range = request.range;
     samples->keeps_samples = request.keeps_samples;
     shelf_init(&samples->stack_sums);
-    ok = ok && (gather(samples, trace, &source, request.cancelled) || error_set(err, "cancelled"));
+    ok = ok && gather(samples, trace, &source, request.cancelled, err);
     stack_source_close(&source);
     samples->keeps_stack_sums = request.serves_many_views && stacks_repeat(samples);
     if (ok)

@@ -19,6 +19,9 @@ struct stack_settings {
     text_array processes; // a name or pid
     text_array threads;   // a name or tid
     text_array hosts;
+
+    text_array where; // expressions, which must all hold
+    const char *search;
     const char *span;             // keeps what threads did during the spans of this name
     const struct span_set *spans; // the same, for spans that the caller chose
 

@@ -91,6 +91,11 @@ static bool add_table(struct stack_source *source, const struct table *table,
     struct source_table *added = &source->tables[source->table_count++];
     const struct column *freed = table_find_column(table, "freed_ms");
     *added = (struct source_table){.table = table, .freed = settings->allocated ? NULL : freed};
+    if (settings->where.count || settings->search) {
+        added->filter = row_filter_of_options(table, &settings->where, settings->search, err);
+        if (!added->filter)
+            return false;
+    }
     return choose_weight(added, settings->weight, err);
 }
 
@@ -167,6 +172,8 @@ bool stack_source_open(struct stack_source *source, const struct trace *trace,
 
 void stack_source_close(struct stack_source *source)
 {
+    for (size_t i = 0; i < source->table_count; i++)
+        row_filter_destroy(source->tables[i].filter);
     array_free(&source->own_spans.stretches);
 }
 
@@ -191,6 +198,7 @@ struct reader {
     const struct source_table *from;
     struct time_range range;
     const int64_t *times, *owners, *stacks, *weights, *freed;
+    ARRAY(uint8_t) passes;                     // the filter, by row of the scan
     struct source_row rows[SOURCE_BATCH_ROWS]; // the parts that lie in spans
     size_t count;
     row_consumer *consume;
@@ -246,6 +254,7 @@ static size_t make_rows(struct reader *reader, size_t first, size_t count, struc
     const struct source_table from = *reader->from;
     const int64_t *times = reader->times, *owners = reader->owners, *stacks = reader->stacks;
     const int64_t *weights = reader->weights, *freed = reader->freed;
+    const uint8_t *passes = from.filter ? reader->passes.items : NULL;
     bool is_time = reader->source->measure.is_time;
     // An instant from before the trace, such as an old block that a ring keeps, counts as at its start.
     const int64_t last_unplaced = is_time ? NO_VALUE : 0;
@@ -258,14 +267,19 @@ static size_t make_rows(struct reader *reader, size_t first, size_t count, struc
         rows[kept] =
             (struct source_row){(stack_id)stacks[i], (uint32_t)owners[i], sample,
                                 from.freed && freed[i] != NO_VALUE ? clamp_time(freed[i]) : INT64_MAX};
-        kept += sample.time <= range.high && end >= range.low;
+        kept += sample.time <= range.high && end >= range.low && (!passes || passes[i]);
     }
     reader->source->latest = latest;
     return kept;
 }
 
-static void read_rows(struct reader *reader, size_t count)
+static void read_rows(struct reader *reader, size_t chunk, size_t count)
 {
+    if (reader->from->filter) {
+        array_resize(&reader->passes, count);
+        memset(reader->passes.items, 1, count);
+        row_filter_apply(reader->from->filter, chunk, reader->passes.items);
+    }
     struct source_row rows[SOURCE_BATCH_ROWS];
     for (size_t first = 0; first < count; first += SOURCE_BATCH_ROWS) {
         size_t kept = make_rows(reader, first, MIN(count - first, (size_t)SOURCE_BATCH_ROWS), rows);
@@ -277,7 +291,7 @@ static void read_rows(struct reader *reader, size_t count)
     }
 }
 
-static bool read_table(struct reader *reader, const atomic_bool *cancelled)
+static bool read_table(struct reader *reader, const atomic_bool *cancelled, struct error *err)
 {
     const struct table *table = reader->from->table;
     // The bounds of chunks allow only for the table's own weight.
@@ -290,18 +304,21 @@ static bool read_table(struct reader *reader, const atomic_bool *cancelled)
     reader->weights = scan_column(&scan, reader->from->weight);
     reader->freed = reader->from->freed ? scan_column(&scan, reader->from->freed) : reader->times;
     while (!(cancelled && *cancelled) && scan_next(&scan))
-        read_rows(reader, scan.count);
+        read_rows(reader, scan.next_chunk - 1, scan.count);
     scan_end(&scan);
-    return !(cancelled && *cancelled);
+    array_free(&reader->passes);
+    if (cancelled && *cancelled)
+        return error_set(err, "cancelled");
+    return !reader->from->filter || row_filter_check(reader->from->filter, err);
 }
 
 bool stack_source_read(struct stack_source *source, struct time_range range, const atomic_bool *cancelled,
-                       row_consumer *consume, void *context)
+                       row_consumer *consume, void *context, struct error *err)
 {
     struct reader reader = {.source = source, .range = range, .consume = consume, .context = context};
     for (size_t i = 0; i < source->table_count; i++) {
         reader.from = &source->tables[i];
-        if (!read_table(&reader, cancelled))
+        if (!read_table(&reader, cancelled, err))
             return false;
     }
     consume(context, reader.rows, reader.count);

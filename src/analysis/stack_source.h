@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "analysis/row_filter.h"
 #include "analysis/spans.h"
 #include "analysis/stack_settings.h"
 
@@ -21,6 +22,7 @@ struct source_table {
     const struct table *table;
     const struct column *weight; // NULL counts rows
     const struct column *freed;  // NULL unless the measure is of what is held
+    struct row_filter *filter;   // NULL keeps every row
     bool is_count;               // of samples; a `weight` then says how many each row stands for
 };
 
@@ -68,9 +70,9 @@ struct source_row {
 
 typedef void row_consumer(void *context, const struct source_row *rows, size_t count);
 
-// Passes on every row that touches the range, a batch at a time. False if it was cancelled.
+// Passes on every row that touches the range, a batch at a time. It fails if it is cancelled.
 bool stack_source_read(struct stack_source *source, struct time_range range, const atomic_bool *cancelled,
-                       row_consumer *consume, void *context);
+                       row_consumer *consume, void *context, struct error *err);
 
 static inline int64_t sample_end(struct sample sample, bool is_time)
 {

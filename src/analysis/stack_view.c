@@ -31,7 +31,10 @@ static char *explain_emptiness(const struct stack_view *view, const struct stack
     const struct stack_shape *shape = view->shape;
     if (shape->census.why_empty)
         return xstrdup(shape->census.why_empty);
-    const char *within = settings->span || settings->spans ? " during those spans" : "";
+    const char *within = settings->where.count               ? " among the rows that match --where"
+                         : settings->search                  ? " among the rows that match --search"
+                         : settings->span || settings->spans ? " during those spans"
+                                                             : "";
     // A shape that serves many ranges does not know which filter emptied this one.
     bool may_be_filtered =
         view->own_amounts && (settings->excludes.count || settings->includes.count ||

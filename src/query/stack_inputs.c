@@ -1,6 +1,7 @@
 #include "query/stack_inputs.h"
 
 #include "base/system.h"
+#include "base/text.h"
 #include "query/cache.h"
 
 enum {
@@ -87,11 +88,21 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
+static char *samples_key(const char *path, const struct stack_settings *settings)
+{
+    struct buffer key = {0};
+    buffer_printf(&key, "%s\n%s\n%s\n%s\n%d", path, or_empty(settings->of), or_empty(settings->weight),
+                  or_empty(settings->span), settings->allocated);
+    text_append_json(&key, or_empty(settings->search));
+    ARRAY_EACH (expression, &settings->where)
+        text_append_json(&key, *expression);
+    return buffer_take(&key);
+}
+
 static void prepare(void *context, size_t index, const struct trace *trace)
 {
     struct reading *reading = context;
     const struct stack_inputs *inputs = reading->inputs;
-    const struct stack_settings *settings = &inputs->settings;
     struct file_samples *file = &reading->files[index];
     *file = (struct file_samples){inputs, trace};
     struct error err;
@@ -99,8 +110,7 @@ static void prepare(void *context, size_t index, const struct trace *trace)
     if (!cache &&
         inputs->paths.count == 1) // nothing more is read, and each stage fits where the last one was
         system_keep_freed_memory();
-    char *key = xformat("%s\n%s\n%s\n%s\n%d", inputs->paths.items[index], or_empty(settings->of),
-                        or_empty(settings->weight), or_empty(settings->span), settings->allocated);
+    char *key = samples_key(inputs->paths.items[index], &inputs->settings);
     file->samples = cache ? cache_get(cache, key, read_samples, file, &err) : read_samples(file, &err);
     if (!file->samples)
         file->failure = memcpy(xmalloc(sizeof err), &err, sizeof err);

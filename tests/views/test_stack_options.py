@@ -1,7 +1,7 @@
 """What the options of the stack views select, and what is said when they select nothing."""
 import csv
-
 import re
+from collections import Counter
 
 import pytest
 
@@ -20,9 +20,24 @@ def two_processes(write_trace):
 
 
 @pytest.mark.parametrize("option", [("--process", "server"), ("--process", "SERVER.EXE"), ("--process", 20),
-                                    ("--thread", "Pool"), ("--thread", 21), ("--start", "0.008s")])
+                                    ("--thread", "Pool"), ("--thread", 21), ("--start", "0.008s"),
+                                    ("--where", "weight_ms < 2"), ("--search", "POOL"),
+                                    ("--where", "time_ms > 1", "--where", "function != parse_all")])
 def test_a_filter_selects_its_rows(culprit, two_processes, option):
     assert costs(culprit, two_processes, *option) == {"server!serve": 1}
+
+
+@pytest.mark.parametrize("where, passes", [
+    ("tid = 3 and function != f1", lambda row: row["tid"] == 3 and row["stack"] != "app!f1"),
+    ("time_ms between 70s and 140s", lambda row: 70_000 <= row["time_ms"] <= 140_000),
+])
+def test_where_selects_its_rows_among_many_chunks(culprit, write_trace, where, passes):
+    rows = [{"time_ms": i, "weight_ms": 1 + i % 3, "tid": 1 + i % 5, "stack": f"app!f{i % 7}"} for i in range(150_000)]
+    trace = write_trace(cpu=rows)
+    expected = Counter()
+    for row in filter(passes, rows):
+        expected[row["stack"]] += row["weight_ms"]
+    assert costs(culprit, trace, "--where", where) == expected
 
 
 def test_process_selects_among_imported_frames(culprit):
@@ -46,6 +61,10 @@ def test_process_selects_among_imported_frames(culprit):
     (["--include", "parse", "--fold", "parse"], 0, "folded away"),
     (["--exclude", "absent;Process"], 0, "left out by --exclude 'Process'"),
     (["--process", "app", "--thread", "pool"], 0, "no samples of --thread 'pool'"),
+    (["--where", "size > 1"], 2, "--where: cpu has no column 'size'"),
+    (["--where", "pid = 5"], 0, "no samples among the rows that match --where"),
+    (["--where", "pid = 20", "--process", "app"], 0, "no samples of --process 'app'"),
+    (["--search", "absent"], 0, "no samples among the rows that match --search"),
     (["--start", "1s"], 0, "no samples between --start 1"),
 ])
 def test_the_option_at_fault_is_named(culprit, two_processes, options, status, message):

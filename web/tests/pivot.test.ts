@@ -79,6 +79,23 @@ scenario("light up, copy, filter and search", { at: "tab=timeline&cpu:by=functio
 });
 
 scenario(
+  "a table's filters go with it to the stacks",
+  { at: "tab=timeline&cpu:where=function+!%3D+compile_pattern&cpu:search=render_item" },
+  async (analyzer) => {
+    await analyzer.page.locator(".panel").getByRole("link", { name: "Stacks" }).first().click();
+    const expectTop = (...options: string[]) =>
+      analyzer.expectRows(
+        "By Name",
+        { Name: "name", "Self ms": "exc" },
+        rowsOf("top", "shop.culprit", "--limit", "4", "--where", "function != compile_pattern", ...options),
+      );
+    await expectTop("--search", "render_item");
+    await analyzer.button("Remove search: render_item").click();
+    await expectTop();
+  },
+);
+
+scenario(
   "export, save a view, replay it and open it",
   { at: "tab=timeline&cpu:by=module&cpu:where=pid+%3D+4100" },
   async (analyzer) => {

@@ -1,6 +1,6 @@
 #include "analysis/pivot/selection.h"
 
-#include "analysis/scanner.h"
+#include "base/units.h"
 #include "trace/owners.h"
 
 static bool read_time(const char *option, const char *text, int64_t *out, struct error *err)
@@ -105,46 +105,14 @@ static bool choose_threads(struct selection *selection, const text_array *names,
     return ok;
 }
 
-static char *search_expression(const struct table *table, const char *text)
-{
-    struct buffer expression = {0};
-    ARRAY_EACH (column, &table->columns) {
-        struct term term = term_of_column(table, *column);
-        bool is_part_of_stack =
-            (*column)->derivation == DERIVE_LEAF_MODULE || (*column)->derivation == DERIVE_LEAF_FUNCTION;
-        if (!term_is_text(&term) || (*column)->is_hidden || is_part_of_stack)
-            continue;
-        buffer_puts(&expression, expression.size ? " or " : "");
-        append_quoted_name(&expression, term.name);
-        buffer_puts(&expression, " contains ");
-        append_quoted_text(&expression, text);
-    }
-    return buffer_take(&expression);
-}
-
-static bool compile_filter(struct selection *selection, const struct table_view *view, struct error *err)
-{
-    text_array expressions = {0};
-    ARRAY_EACH (expression, &view->where)
-        array_push(&expressions, *expression);
-    char *search = view->search && *view->search ? search_expression(selection->table, view->search) : NULL;
-    if (search)
-        array_push(&expressions, search);
-    if (search && !*search)
-        error_usage(err, "%s has no text to search", selection->table->name);
-    else
-        selection->filter = row_filter_compile(selection->table, expressions.items, expressions.count, err);
-    free(search);
-    array_free(&expressions);
-    return selection->filter;
-}
-
 bool selection_open(struct selection *selection, const struct table *table, const struct table_view *view,
                     struct error *err)
 {
     selection->table = table;
-    return choose_range(selection, view, err) && choose_processes(selection, &view->processes, err) &&
-           choose_threads(selection, &view->threads, err) && compile_filter(selection, view, err);
+    if (choose_range(selection, view, err) && choose_processes(selection, &view->processes, err) &&
+        choose_threads(selection, &view->threads, err))
+        selection->filter = row_filter_of_options(table, &view->where, view->search, err);
+    return selection->filter;
 }
 
 void selection_close(struct selection *selection)

@@ -6,14 +6,12 @@ import { LaneGraph, ThreadStates } from "../graph/LaneGraph";
 import type { LanePoint } from "../graph/lanes";
 import { SeriesGraph } from "../graph/SeriesGraph";
 import { useGraphQuery, usePlot } from "../graph/usePlot";
-import { FRESH_VIEW } from "../stacks/actions";
-import { NO_STACK_SETTINGS } from "../stacks/query";
 import { type Graph, hasColumn } from "../state/trace";
 import { type Changes, navigate } from "../state/url";
 import { Button } from "../ui/Button";
 import { Link } from "../ui/Link";
 import { PivotTable } from "./PivotTable";
-import { type PivotView, prefixed, usePivotView } from "./view";
+import { type PivotView, prefixed, stacksOfView, usePivotView } from "./view";
 import { WaitDetails } from "./WaitDetails";
 
 interface GraphProps {
@@ -76,9 +74,7 @@ export function Panel({ graph, onClose }: { graph: Graph; onClose: () => void })
         <h2>{graph.title}</h2>
         <span className="muted grow clipped">{graph.help}</span>
         {graph.lanes === "threads" && graph.table === "waits" && <ThreadStates />}
-        {hasColumn(view.table, "stack") && graph.table !== "runs" && (
-          <Link to={{ ...NO_STACK_SETTINGS, tab: "stacks", of: graph.table, ...FRESH_VIEW }}>Stacks</Link>
-        )}
+        {hasColumn(view.table, "stack") && graph.table !== "runs" && <Link to={stacksOfView(view)}>Stacks</Link>}
         <Button
           icon="table"
           title="Show or hide the table"

@@ -24,7 +24,7 @@ import { attempt } from "../ui/toast";
 import { ColumnsDialog } from "./ColumnsDialog";
 import { GroupBar } from "./GroupBar";
 import { savedViewItems } from "./savedView";
-import { type PivotView, splitList } from "./view";
+import { type PivotView, splitList, stacksOfView } from "./view";
 
 const NAME_WIDTH = 280;
 const SHARE_WIDTH = 96;
@@ -105,16 +105,7 @@ async function frameOf(view: PivotView, { cells }: GridRow): Promise<string> {
 
 async function showInStacks(view: PivotView, row: GridRow): Promise<void> {
   const name = await frameOf(view, row);
-  navigate({
-    ...NO_STACK_SETTINGS,
-    tab: "stacks",
-    of: view.table?.name ?? null,
-    view: "callers",
-    focus: name,
-    source: name,
-    ...FRESH_VIEW,
-    hot: "true",
-  });
+  navigate({ ...stacksOfView(view), view: "callers", focus: name, source: name, hot: "true" });
 }
 
 function showSpanStacks(trace: Trace, { cells }: GridRow): void {

@@ -1,5 +1,7 @@
 // One panel's pivot table, as the address describes it. Its parameters begin with the graph's id.
 import type { Query } from "../api/client";
+import { FRESH_VIEW } from "../stacks/actions";
+import { NO_STACK_SETTINGS } from "../stacks/query";
 import { rangeOptions, useTimeAxis } from "../state/time";
 import { findTable, type Graph, hasColumn, type Table, useProcess, useTrace } from "../state/trace";
 import { type Changes, navigate, useParams } from "../state/url";
@@ -13,6 +15,8 @@ export interface PivotView {
   where: string[];
   /** Selects the one lane that the table is narrowed to, or is "". */
   lane: string;
+  /** All that selects its rows, apart from the page's process and time. */
+  rowOptions: { where: string[]; search: string | null; allocated: string | null };
   /** What the command line would run. */
   query: Query;
   get: (name: string) => string | null;
@@ -49,14 +53,17 @@ export function usePivotView(graph: Graph): PivotView {
   const by = get("by") ?? usualGroups(graph, table);
   const where = params.getAll(`${prefix}where`);
   const lane = get("lane") ?? "";
+  const rowOptions = {
+    where: [graph.where, graph.lanes === "spans" ? "duration_ms > 0" : "", lane, ...where].filter(Boolean),
+    search: get("search"),
+    allocated: get("allocated"),
+  };
   const options = {
     table: graph.table,
     ...(by === NO_GROUPS ? { rows: true } : { by }),
     columns: get("columns"),
     sort: get("sort"),
-    where: [graph.where, graph.lanes === "spans" ? "duration_ms > 0" : "", lane, ...where].filter(Boolean),
-    search: get("search"),
-    allocated: get("allocated"),
+    ...rowOptions,
     process: useProcess(graph.table),
     ...rangeOptions(useTimeAxis().active),
   };
@@ -66,10 +73,16 @@ export function usePivotView(graph: Graph): PivotView {
     by: by === NO_GROUPS ? [] : splitList(by),
     where,
     lane,
+    rowOptions,
     query: { kind: "table", trace: trace.index, options },
     get,
     change: (changes) => navigate(prefixed(prefix, changes)),
   };
+}
+
+/** Leads to the stacks of just the rows that the table adds up. */
+export function stacksOfView({ table, rowOptions }: PivotView): Changes {
+  return { ...NO_STACK_SETTINGS, ...FRESH_VIEW, tab: "stacks", of: table?.name ?? null, ...rowOptions };
 }
 
 export function prefixed(prefix: string, changes: Changes): Changes {

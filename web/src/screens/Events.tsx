@@ -91,7 +91,7 @@ export function Events() {
   const params = useParams();
   const table =
     params.get("table") ?? (findTable(trace, "events") ?? findTable(trace, "cpu") ?? trace.tables[0])?.name ?? "events";
-  const [search, where] = [params.get("search") ?? "", params.get("where") ?? ""];
+  const [search, where] = [params.get("text") ?? "", params.get("filter") ?? ""];
   const options = {
     table,
     rows: true,
@@ -119,7 +119,7 @@ export function Events() {
           label="Table"
           value={table}
           choices={trace.tables.map(({ name }) => ({ value: name, label: name }))}
-          onChange={(next) => navigate({ table: next, where: null })}
+          onChange={(next) => navigate({ table: next, filter: null })}
         />
         <Field
           isBare
@@ -127,7 +127,7 @@ export function Events() {
           className="find grow"
           placeholder="Search names, fields and stacks"
           value={search}
-          onCommit={(text) => navigate({ search: text || null })}
+          onCommit={(text) => navigate({ text: text || null })}
         />
         <Field
           isBare
@@ -137,7 +137,7 @@ export function Events() {
           help="An expression, as for --where"
           value={where}
           error={isInBox ? failure.message : undefined}
-          onCommit={(text) => navigate({ where: text || null })}
+          onCommit={(text) => navigate({ filter: text || null })}
         />
         {value && (
           <Pager

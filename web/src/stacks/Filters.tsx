@@ -62,7 +62,9 @@ function StackTableChoice() {
       help="The table whose stacks are added up"
       value={useStackTable()}
       choices={choices}
-      onChange={(of) => navigate({ of, weight: null, allocated: null, source: null, ...FRESH_VIEW })}
+      onChange={(of) =>
+        navigate({ of, weight: null, allocated: null, where: null, search: null, source: null, ...FRESH_VIEW })
+      }
     />
   );
 }

@@ -7,7 +7,7 @@ import { type Changes, useParams } from "../state/url";
 /** Those with a box or list of their own. */
 export const BOXED_OPTIONS = ["preset", "group", "fold", "fold-percent", "include", "exclude"];
 /** Those that come only from a link, and are shown as chips. */
-export const LINKED_OPTIONS = ["thread", "span"];
+export const LINKED_OPTIONS = ["thread", "span", "where", "search"];
 
 export const STACK_OPTIONS = ["allocated", "weight", ...BOXED_OPTIONS, ...LINKED_OPTIONS];
 
