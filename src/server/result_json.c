@@ -6,6 +6,10 @@
 #include "base/text.h"
 #include "report/report.h"
 
+#define DIGITS "0123456789"
+// A browser would round a larger integer, such as an id, so that is sent as text.
+#define LARGEST_EXACT (INT64_C(1) << DBL_MANT_DIG)
+
 static void separate(struct buffer *out)
 {
     char last = out->data[out->size - 1];
@@ -55,12 +59,38 @@ static void append_columns(struct buffer *out, const struct result *result)
     buffer_putc(out, ']');
 }
 
-// A browser would round an id that a double cannot hold.
+// A string, a number, or all up to the next of those.
+static size_t token_size(const char *json)
+{
+    if (*json != '"')
+        return strchr("-" DIGITS, *json) ? strspn(json, "-+.eE" DIGITS) : strcspn(json, "\"-" DIGITS);
+    size_t size = 1;
+    while (json[size] && json[size] != '"')
+        size += json[size] == '\\' && json[size + 1] ? 2 : 1;
+    return size + (json[size] != '\0');
+}
+
+static void append_keeping_ids(struct buffer *out, const char *json)
+{
+    for (size_t size; *json; json += size) {
+        size = token_size(json);
+        const char *digits = json + (*json == '-');
+        bool is_large =
+            digits + strspn(digits, DIGITS) == json + size && strtoull(digits, NULL, 10) > LARGEST_EXACT;
+        if (is_large)
+            buffer_printf(out, "\"%.*s\"", (int)size, json);
+        else
+            buffer_append(out, json, size);
+    }
+}
+
+// A list holds amounts to be drawn, and no ids.
 static void append_cell(struct buffer *out, struct value cell)
 {
-    const int64_t largest_exact = INT64_C(1) << DBL_MANT_DIG;
-    if (cell.kind == VALUE_INTEGER && (cell.integer > largest_exact || cell.integer < -largest_exact))
+    if (cell.kind == VALUE_INTEGER && (cell.integer > LARGEST_EXACT || cell.integer < -LARGEST_EXACT))
         buffer_printf(out, "\"%" PRId64 "\"", cell.integer);
+    else if (cell.kind == VALUE_JSON && cell.text && cell.text[0] != '[')
+        append_keeping_ids(out, cell.text);
     else
         json_append_value(out, cell);
 }

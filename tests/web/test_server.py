@@ -122,6 +122,20 @@ def test_an_integer_that_a_browser_would_round_comes_as_text(view, shop):
     assert rows == [{"exact": 2**53, "large": str(2**53 + 1)}]
 
 
+def test_so_does_one_among_an_events_fields(view, write_trace):
+    kept = {"exact": 2**53, "real": 1e30, "text": f'say "{2**60}" \\', "small": -5}
+    trace = write_trace(events=[{"time_ms": 1, "name": "sale", "fields": {**kept, "id": 2**63 - 2, "low": -2**60}}])
+    (row,) = view(trace).rows("table", table="events", rows="true")
+    assert row["fields"] == {**kept, "id": str(2**63 - 2), "low": str(-2**60)}
+
+
+def test_each_filter_of_stacks_has_its_own_answer(view, write_costs):
+    analyzer = view(write_costs("in", {"a!f": 1, "a!g": 2}))
+    for options, name in [({"where": ["function = f"]}, "a!f"), ({"where": ["function = g"]}, "a!g"),
+                          ({"search": "!f"}, "a!f"), ({"search": "!g"}, "a!g")]:
+        assert [row["name"] for row in analyzer.rows("top", **options) if row["exc"]] == [name]
+
+
 def test_a_download_is_whole_or_refused(view, shop):
     endless_rows = ENDLESS_SQL.replace("count(*)", "i")
     answer = view(shop).call("download", kind="sql", trace=0, options={"query": endless_rows, "format": "csv"})
