@@ -108,7 +108,7 @@ const struct command save_command = {
 
 const struct command stop_command = {
     .manual = {"stop", SECTION_RECORD, "[FILE] [--name NAME]", "Stop a named recording and save it",
-               "It also recovers one that a crash or a reboot interrupted. If FILE cannot be written, the\n"
+               "It also recovers one that a crash or a reboot interrupted. If FILE cannot be written, the "
                "recording is kept, to be saved elsewhere."},
     .options = with_name_and_file,
     .settings_size = sizeof(struct settings),

@@ -19,7 +19,7 @@ const char *const manual_section_titles[SECTION_COUNT] = {
 static void print_entry(FILE *stream, const char *label, int indent, const char *text)
 {
     bool label_fits = !*label || (int)strlen(label) + 2 <= indent;
-    fprintf(stream, label_fits ? "%-*s" : "%*s\n", indent, label);
+    fprintf(stream, "%-*s%s", label_fits ? indent : 0, label, label_fits ? "" : "\n");
     for (bool is_indented = label_fits; *text; is_indented = false) {
         size_t size = MIN(text_fit(text, (size_t)(HELP_WIDTH - indent)), strcspn(text, "\n"));
         size_t word_end = size;

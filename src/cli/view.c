@@ -103,17 +103,15 @@ static bool run_view(struct invocation *invocation, struct error *err)
 }
 
 const struct command view_command = {
-    .manual = {"view", SECTION_EXPLORE, "[FILE...] [-- COMMAND...]", "Open the analyzer in a web browser",
-               "Shows graphs, pivot tables, stacks and source on one timeline. Two files can be compared.\n"
-               "With no file it opens the recorder panel, which can record a process, the machine, or\n"
-               "COMMAND.\n"
-               "\n"
-               "The address is printed on standard output. It works only from this machine, or through an\n"
-               "SSH tunnel, and whoever has it can read the traces.\n"
-               "\n"
-               "  culprit view trace.culprit\n"
-               "  culprit view before.culprit after.culprit\n"
-               "  culprit view -- ./server --port 8080"},
+    .manual =
+        {"view", SECTION_EXPLORE, "[FILE...] [-- COMMAND...]", "Open the analyzer in a web browser",
+         "Shows graphs, pivot tables, stacks and source on one timeline. Two files can be compared. With no "
+         "file it opens the recorder panel, which can record a process, the machine, or COMMAND.\n\n"
+         "The address is printed on standard output. It works only from this machine, or through an SSH "
+         "tunnel, and whoever has it can read the traces.\n\n"
+         "  culprit view trace.culprit\n"
+         "  culprit view before.culprit after.culprit\n"
+         "  culprit view -- ./server --port 8080"},
     .options = view_option_groups,
     .settings_size = sizeof(struct view_settings),
     .bind_more = bind_session,

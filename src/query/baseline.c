@@ -30,8 +30,7 @@ static bool run_baseline(struct query *query, struct result *result, struct erro
 const struct query_kind baseline_query = {
     {"baseline", SECTION_STACKS, "[FILE|FOLDER...] -o OUT.json", "Save runs as a small baseline for diff",
      "It keeps each run's total, its cost by function and its span counts, and no paths, arguments or "
-     "stacks.\n"
-     "Give it the filters and groupings that `culprit diff` will have.\n\n"
+     "stacks. Give it the filters and groupings that `culprit diff` will have.\n\n"
      "  culprit baseline run-*.culprit -o perf/baseline.json\n"
      "  culprit diff perf/baseline.json new.culprit --fail-above 10%"},
     baseline_groups,

@@ -204,8 +204,7 @@ static bool run_diff(struct query *query, struct result *result, struct error *e
 const struct query_kind diff_query = {
     {"diff", SECTION_STACKS, "BEFORE AFTER", "Compare runs, and fail a build that got slower",
      "Each side is a trace, a saved baseline, or a folder of several runs. Functions are matched across "
-     "process\n"
-     "ids, folders, addresses and rebuilds, and ranked by the change in their own cost.\n\n"
+     "process ids, folders, addresses and rebuilds, and ranked by the change in their own cost.\n\n"
      "  culprit diff old.culprit new.culprit\n"
      "  culprit diff perf/baseline.json runs/ --fail-above 10% --format markdown\n"
      "  culprit diff old/ new/ --span checkout --percentile 95 --fail-above 10%\n"

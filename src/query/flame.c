@@ -101,9 +101,8 @@ static bool run_flame(struct query *query, struct result *result, struct error *
 const struct query_kind flame_query = {
     {"flame", SECTION_STACKS, "[FILE...] [-o OUT.svg]", "Draw an interactive flame graph",
      "The SVG needs no server. Click a frame to zoom, and type in the box to search. The application's "
-     "modules\n"
-     "have warm colours and the system's cool ones; with --baseline, red grew and blue shrank.\n"
-     "On a terminal with no -o, it is written to FILE.svg in this folder.\n\n"
+     "modules have warm colours and the system's cool ones; with --baseline, red grew and blue shrank. On a "
+     "terminal with no -o, it is written to FILE.svg in this folder.\n\n"
      "  culprit flame --preset no-threads -o cpu.svg"},
     flame_groups,
     sizeof(struct flame_settings),

@@ -296,8 +296,8 @@ static bool run_requests(struct query *query, struct result *result, struct erro
 const struct query_kind requests_query = {
     {"requests", SECTION_EXPLORE, "[FILE...]", "Show the latency of spans, and explain the slowest",
      "A span is a row of `events` with a duration. The slowest of each name are shown with the stacks on "
-     "which\n"
-     "their thread ran and waited, and so did any other thread while it worked on the same request id.\n\n"
+     "which their thread ran and waited, and so did any other thread while it worked on the same request "
+     "id.\n\n"
      "  culprit requests --span checkout --slowest 10\n"
      "  culprit tree --of wall --span checkout"},
     request_groups,

@@ -12,7 +12,7 @@ const struct option stack_option_table[] = {
     {"process", OPTION_LIST, SETTING(processes), "NAME|PID", "Only this process"},
     {"thread", OPTION_LIST, SETTING(threads), "NAME|TID", "Only this thread"},
     {"host", OPTION_LIST, SETTING(hosts), "NAME", "Only what was recorded on this machine"},
-    {"where", OPTION_LIST, SETTING(where), "EXPR", "Only rows like \"duration_ms > 10 and reason = lock\""},
+    {"where", OPTION_LIST, SETTING(where), "EXPR", "Only rows like \"wait_ms > 10 and reason = lock\""},
     {"search", OPTION_TEXT, SETTING(search), "TEXT", "Only rows with this in any name, frame or field"},
     {"span", OPTION_TEXT, SETTING(span), "NAME", "Only what threads did during spans of this name"},
     {"start", OPTION_DURATION, SETTING(start), "TIME", "From this time: ms, or with a unit as in 2.5s"},

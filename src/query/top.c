@@ -56,7 +56,7 @@ static bool run_top(struct query *query, struct result *result, struct error *er
 
 const struct query_kind top_query = {
     {"top", SECTION_STACKS, "[FILE...]", "List the functions that cost the most",
-     "Self (exc) is what a function costs itself, and Total (inc) adds what it calls. A recursive function\n"
+     "Self (exc) is what a function costs itself, and Total (inc) adds what it calls. A recursive function "
      "counts once for each sample. With no FILE it reads the newest recording in this folder.\n\n"
      "  culprit top --process server --start 2s --end 3.5s\n"
      "  culprit top --preset just-my-app --fold '^OTHER <'\n"

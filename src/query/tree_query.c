@@ -173,8 +173,8 @@ static bool run_callees(struct query *query, struct result *result, struct error
 
 const struct query_kind tree_query = {
     {"tree", SECTION_STACKS, "[FILE...]", "Show the call tree, from processes and threads down",
-     "Text leaves out small branches and the middle of long runs of calls, to fit a screen or two.\n"
-     "JSON and CSV have the whole tree.\n\n"
+     "Text leaves out small branches and the middle of long runs of calls, to fit a screen or two. JSON and "
+     "CSV have the whole tree.\n\n"
      "  culprit tree --preset no-threads --min-percent 2\n"
      "  culprit tree --of wall --span checkout"},
     tree_groups,
@@ -204,8 +204,8 @@ const struct query_kind callees_query = {
 
 const struct query_kind hot_path_query = {
     {"hotpath", SECTION_STACKS, "[FILE...]", "Follow the dearest call at each level",
-     "The path ends at the first function that costs more itself than any one of its callees.\n"
-     "With --focus it starts at that function."},
+     "The path ends at the first function that costs more itself than any one of its callees. With --focus "
+     "it starts at that function."},
     tree_groups,
     sizeof(struct tree_options),
     .text_limit = HOT_PATH_ROWS,

@@ -157,10 +157,8 @@ static bool run_wakers(struct query *query, struct result *result, struct error 
 const struct query_kind wakers_query = {
     {"wakers", SECTION_EXPLORE, "[FILE...]", "Follow the chain of wakers behind one long wait",
      "It starts from the longest wait that another thread ended, among those that the options choose. If "
-     "that\n"
-     "thread was mostly blocked meanwhile, it follows its longest wait in turn, and so on to a thread that "
-     "was\n"
-     "busy, or to a timer or device.\n\n"
+     "that thread was mostly blocked meanwhile, it follows its longest wait in turn, and so on to a thread "
+     "that was busy, or to a timer or device.\n\n"
      "  culprit wakers --reason lock\n"
      "  culprit wakers --thread 4242 --at 2.5s"},
     waker_groups,

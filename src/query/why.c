@@ -162,9 +162,8 @@ static bool run_why(struct query *query, struct result *result, struct error *er
 
 const struct query_kind why_query = {
     {"why", SECTION_EXPLORE, "[FILE...]", "Find what went wrong, and name the code to blame",
-     "It looks for hot paths, CPU spikes and climbs, spinning, starved and stalled threads, contended "
-     "locks,\n"
-     "wasteful file calls, a saturated disk, paging, growing memory, and heavy GC or JIT. Findings come\n"
+     "It looks for hot paths, CPU spikes and climbs, spinning, starved and stalled threads, contended locks, "
+     "wasteful file calls, a saturated disk, paging, growing memory, and heavy GC or JIT. Findings come "
      "worst first, each with a command that shows its evidence. It says what else to record.\n\n"
      "  culprit record --profile cpu,waits,files -- ./server\n"
      "  culprit why\n"

@@ -226,10 +226,9 @@ static bool run_timeline(struct query *query, struct result *result, struct erro
 
 const struct query_kind timeline_query = {
     .manual = {"timeline", SECTION_EXPLORE, "[FILE...] [GRAPH]", "Draw a table over time, to find a spike",
-               "These are the analyzer's graphs. Time in a table is drawn as a share of one CPU, bytes and\n"
-               "events as a rate, allocations as what is held, and counters as their readings. JSON and CSV\n"
-               "have every bucket's value.\n"
-               "\n"
+               "These are the analyzer's graphs. Time in a table is drawn as a share of one CPU, bytes and "
+               "events as a rate, allocations as what is held, and counters as their readings. JSON and CSV "
+               "have every bucket's value.\n\n"
                "  culprit timeline\n"
                "  culprit timeline trace.culprit cpu --by function --start 2s --end 3s\n"
                "  culprit timeline trace.culprit disk.bytes --by operation"},

@@ -208,16 +208,14 @@ static void bind_more(option_bindings *bindings, void *settings)
 }
 
 const struct command live_command = {
-    .manual =
-        {"live", SECTION_RECORD, "[--name NAME | record's options] [--format json]",
-         "Watch what is running now, or stream events as JSON lines",
-         "It shows what each CPU is running, and the hottest processes and functions. Enter drills in,\n"
-         "space pauses and s saves the last minute. With no target it follows the recording that\n"
-         "`culprit start` began, and failing that records the whole machine.\n"
-         "\n"
-         "  sudo culprit live\n"
-         "  culprit live -- python3 busy.py\n"
-         "  sudo culprit live --profile files --process nginx --table files | jq .path"},
+    .manual = {"live", SECTION_RECORD, "[--name NAME | record's options] [--format json]",
+               "Watch what is running now, or stream events as JSON lines",
+               "It shows what each CPU is running, and the hottest processes and functions. Enter drills in, "
+               "space pauses and s saves the last minute. With no target it follows the recording that "
+               "`culprit start` began, and failing that records the whole machine.\n\n"
+               "  sudo culprit live\n"
+               "  culprit live -- python3 busy.py\n"
+               "  sudo culprit live --profile files --process nginx --table files | jq .path"},
     .options = (const struct option_group[]){{options, 0}, {record_option_table, AT(record)}, {0}},
     .settings_size = sizeof(struct settings),
     .bind_more = bind_more,

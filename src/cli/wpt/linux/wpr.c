@@ -286,9 +286,8 @@ static bool run(struct invocation *invocation, struct error *err)
 const struct command wpr_command = {
     .manual = {"wpr", SECTION_RECORD, "-start PROFILE... [-filemode] | -stop FILE | -cancel | -status",
                "Record with the command line of Windows Performance Recorder",
-               "Letter case does not matter, and the options of `culprit start` may be mixed in. What Linux\n"
-               "cannot record is named. The file is a culprit file, whatever its name.\n"
-               "\n"
+               "Letter case does not matter, and the options of `culprit start` may be mixed in. What Linux "
+               "cannot record is named. The file is a culprit file, whatever its name.\n\n"
                "  -start PROFILE           NAME or FILE.wprp!NAME; it may be repeated\n"
                "  -filemode                keep everything, not only the newest " MEMORY_RING_SIZE "\n"
                "  -stop FILE [TEXT]        end it and save it, with TEXT as a mark\n"

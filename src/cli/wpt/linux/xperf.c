@@ -231,9 +231,8 @@ const struct command xperf_command = {
     .manual =
         {"xperf", SECTION_RECORD, "[-start NAME] -on A+B ... | -stop [NAME...] [-d FILE] | -i FILE -a ACTION",
          "Record and report with the command line of xperf",
-         "Letter case does not matter, and culprit's own options may be mixed in. What Linux cannot\n"
-         "record is named. The file is a culprit file, whatever its name.\n"
-         "\n"
+         "Letter case does not matter, and culprit's own options may be mixed in. What Linux cannot record "
+         "is named. The file is a culprit file, whatever its name.\n\n"
          "  -on A+B                     kernel flags and groups, which -providers lists\n"
          "  -start NAME -on PROVIDER    an application's events: PROVIDER[:KEYWORDS[:LEVEL[:'stack']]]\n"
          "  -start NAME -heap -pids N   every allocation of these processes\n"
@@ -247,10 +246,8 @@ const struct command xperf_command = {
          "  -loggers                    list them\n"
          "  -merge FILE... OUT          join recordings\n"
          "  -i FILE [-o OUT] -a ACTION  dumper, profile, stack, cswitch, readythread, diskio, filename,\n"
-         "                              hardfault, dpcisr, heap, virtualalloc, process, marks, tracestats\n"
-         "\n"
-         "For example:\n"
-         "\n"
+         "                              hardfault, dpcisr, heap, virtualalloc, process, marks, tracestats\n\n"
+         "For example:\n\n"
          "  sudo xperf -on Latency -stackwalk Profile+CSwitch+ReadyThread\n"
          "  sudo xperf -d out.etl\n"
          "  xperf -i out.etl -a profile -detail"},
