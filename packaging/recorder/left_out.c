@@ -33,7 +33,8 @@ void pusher_finish(struct pusher *pusher, struct push_outcome *out)
 {
 }
 
-char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool retries_miss)
+char *debuginfod_fetch(enum debuginfod_kind kind, const char *build_id, bool retries_miss,
+                       int64_t patience_ns)
 {
     return NULL;
 }
