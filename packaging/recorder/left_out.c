@@ -1,4 +1,6 @@
-// What culprit-record does in place of using HTTP or opening archives.
+// What culprit-record does in place of using HTTP or SQLite, or opening archives.
+#include <sqlite3.h>
+
 #include "base/http.h"
 #include "formats/push/pusher.h"
 #include "formats/unpack.h"
@@ -56,4 +58,10 @@ struct unpacked *unpack(const struct input *input, struct error *err)
 
 void unpacked_destroy(struct unpacked *unpacked)
 {
+}
+
+// For --where, which no recording command takes.
+int sqlite3_strlike(const char *zGlob, const char *zStr, unsigned int cEsc)
+{
+    abort();
 }
