@@ -33,25 +33,29 @@ static bool is_code(char type)
     return tolower((unsigned char)type) == 't' || tolower((unsigned char)type) == 'w';
 }
 
-// The padding before a function, or the end of a section.
-static bool is_marker(const char *name)
+static bool ends_section(const char *name)
 {
-    return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
-           strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
+    return strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
+}
+
+// Padding belongs to the function that it leads into. A retpoline puts an address in it on the stack.
+void kernel_symbol_shorten(char *name)
+{
+    bool is_padding = text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
+    const char *function = is_padding ? name + strlen("__pfx_") : name;
+    size_t length = function_name_length(function);
+    memmove(name, function, length);
+    name[length] = '\0';
 }
 
 static uint32_t add_name(struct kernel_symbols *symbols, struct cursor field)
 {
     size_t at = symbols->names.size;
     buffer_append(&symbols->names, field.data, field.size);
-    const char *name = buffer_text(&symbols->names) + at;
-    if (is_marker(name)) {
-        symbols->names.size = at;
-        return NOT_CODE;
-    }
-    symbols->names.size = at + function_name_length(name);
     buffer_putc(&symbols->names, '\0');
-    return (uint32_t)at;
+    char *name = symbols->names.data + at;
+    kernel_symbol_shorten(name);
+    return ends_section(name) ? NOT_CODE : (uint32_t)at;
 }
 
 // "ffffffffc0a01000 t ext4_readdir\t[ext4]"

@@ -33,4 +33,7 @@ uint64_t kernel_symbols_module_start(const struct kernel_symbols *symbols, const
 // Accepts NULL.
 void kernel_symbols_free(struct kernel_symbols *symbols);
 
+// Turns one of the kernel's symbols into the name of its function, in place.
+void kernel_symbol_shorten(char *name);
+
 #endif

@@ -158,5 +158,6 @@ def test_samples_in_a_shortcut_belong_to_the_caller(culprit, compile_program):
             "--", program, "push", 100_000)
     stacks = [row["stack"] for row in culprit.sql("recording.culprit", "select stack from cpu")]
     in_stub = [stack for stack in stacks if "_on_stub" in stack]
-    assert len(in_stub) > 10 and all("probed_loop!main;vmlinux!entry_SYSCALL" in stack for stack in in_stub)
+    # The kernel loses its own frames at the very start or end of a BPF program.
+    assert len(in_stub) > 10 and all(re.search("probed_loop!main;(vmlinux|bpf)!", stack) for stack in in_stub)
     assert not [stack for stack in stacks if "probed_loop!?" in stack or ("BROKEN" in stack and "push" in stack)]

@@ -200,6 +200,7 @@ TEST(kallsyms_names_the_kernel_and_its_modules)
     struct error err;
     struct kernel_symbols *symbols = kernel_symbols_parse(text, strlen(text), &err);
     assert_string_equal(kernel_name(symbols, 0xffffffff81000110), "vmlinux!do_read");
+    assert_string_equal(kernel_name(symbols, 0xffffffff810001ff), "vmlinux!schedule");
     assert_string_equal(kernel_name(symbols, 0xffffffff81000200), "vmlinux!schedule");
     assert_string_equal(kernel_name(symbols, 0xffffffff81000400), "");
     assert_string_equal(kernel_name(symbols, 0xffffffffc0001010), "ext4!ext4_open");

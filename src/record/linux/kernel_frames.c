@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "symbols/function_name.h"
 
 enum {
     BPF_TAG_DIGITS = 16,
@@ -59,7 +58,7 @@ static bool ask_kernel(struct kernel_frames *frames, uint64_t address, struct ke
     } else if (frames->symbols) {
         out->module_start = kernel_symbols_module_start(frames->symbols, KERNEL_MODULE_NAME);
     }
-    answer->text[function_name_length(answer->text)] = '\0';
+    kernel_symbol_shorten(answer->text);
     return true;
 }
 
