@@ -235,8 +235,8 @@ def test_a_bad_request_fails_before_the_command_runs(culprit, calls, tmp_path, o
 @pytest.mark.parametrize("functions", [["probed"], ["inner", "probed"]])
 def test_a_sample_within_a_probes_trap_has_the_probed_functions_stack(culprit, compile_program, functions):
     program = compile_program("tests/probes/programs/packed.c", "-Os", "-fcf-protection=none")
-    culprit("record", "--profile", "cpu", "--interval", "0.25ms", *probes(program, *functions), "--", program, 30_000)
+    culprit("record", "--profile", "cpu", "--interval", "0.125ms", *probes(program, *functions), "--", program, 30_000)
     paths = [re.findall(r"BROKEN|(?<=packed!)[^;]+", row["stack"])
              for row in culprit.sql(TRACE, "select stack from cpu where stack like '%int3%'")]
     wrong = [path for path in paths if path != ["_start", "main", "probed", "inner"][:len(path)]]
-    assert len(paths) > 100 and len(wrong) <= 4, wrong  # a probe's first hit on each CPU is not known as one
+    assert len(paths) > 100 and len(wrong) <= 2, wrong  # a probe's first hit on each CPU is not known as one

@@ -82,26 +82,29 @@ static __always_inline uint64_t probe_hit_find(const struct task_struct *task, u
     return hit && hit->place == probe_place(task, address) ? hit->value : 0;
 }
 
-// The trap leaves the address one byte on, until the kernel puts it back. A thread is also there once the
-// kernel has done a one-byte push for it, or at another probe that follows at once.
-__noinline int probe_trap_undo(struct unwind_registers *registers)
-{
-    const struct task_struct *task = bpf_get_current_task_btf();
-    uint64_t before = registers ? probe_hit_find(task, registers->pc - 1) : 0;
-    if (!before)
-        return 0;
-    uint64_t stack_pointer = registers_stack_pointer(registers);
-    if (stack_pointer != before - UNWIND_WORD && stack_pointer != probe_hit_find(task, registers->pc))
-        registers->pc--;
-    return 0;
-}
-
 // In making a push for the thread, the kernel moves the stack pointer before the address.
 static __always_inline void probe_push_undo(const struct task_struct *task,
                                             struct unwind_registers *registers)
 {
     if (probe_hit_find(task, registers->pc) == registers_stack_pointer(registers) + UNWIND_WORD)
         registers->value[UNWIND_RSP] += UNWIND_WORD;
+}
+
+// The trap leaves the address one byte on, until the kernel puts it back. A thread is also there once the
+// kernel has done a one-byte push for it, or at another probe that follows at once.
+__noinline int probe_trap_undo(struct unwind_registers *registers)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    if (!registers)
+        return 0;
+    probe_push_undo(task, registers);
+    uint64_t before = probe_hit_find(task, registers->pc - 1);
+    if (!before)
+        return 0;
+    uint64_t stack_pointer = registers_stack_pointer(registers);
+    if (stack_pointer != before - UNWIND_WORD && stack_pointer != probe_hit_find(task, registers->pc))
+        registers->pc--;
+    return 0;
 }
 
 // NULL unless the task has met a probe.

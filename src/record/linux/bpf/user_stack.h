@@ -240,6 +240,7 @@ __noinline int user_stack_begin(struct capture *capture)
     if (!capture || !settings || (task->flags & (PF_KTHREAD | PF_IO_WORKER)))
         return WALK_NOTHING;
     capture->mm = (uint64_t)task->mm;
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro has a case for every size of field
     if (!capture->mm || BPF_CORE_READ_BITFIELD(task, in_execve))
         return WALK_NOTHING;
     const struct pt_regs *saved = (struct pt_regs *)bpf_task_pt_regs(task);
@@ -251,7 +252,6 @@ __noinline int user_stack_begin(struct capture *capture)
     struct uprobe_task *probed = probed_task(task);
     capture->trampoline = 0;
     if (probed) {
-        probe_push_undo(task, &capture->walk.registers);
         leave_probe_copy(probed, &capture->walk.registers);
         shortcut_finish(&capture->walk.registers);
         capture->trampoline = probe_trampoline(task);
