@@ -1,5 +1,7 @@
 #include "symbols/plt_x86_64.h"
 
+#include "base/text.h"
+
 enum {
     ENTRY_SIZE = 16,
     SHORT_ENTRY_SIZE = 8,
@@ -10,14 +12,15 @@ enum {
 
 static bool find_entry(const struct elf_image *image, uint64_t address, struct cursor *code, uint64_t *base)
 {
-    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct elf_section section;
-        if (!elf_image_find_section(image, names[i], &section) || address - section.address >= section.size)
+    for (size_t i = 0; i < image->section_count; i++) {
+        struct elf_section section = elf_image_section(image, i);
+        if (!(section.flags & ELF_SECTION_IS_CODE) || address - section.address >= section.bytes.size)
             continue;
+        if (!text_starts_with(section.name, ".plt") && strcmp(section.name, ".iplt") != 0)
+            return false;
         struct cursor first = section.bytes;
         bool is_short = section.entry_size == SHORT_ENTRY_SIZE ||
-                        (strcmp(names[i], ".plt") == 0 && cursor_u16(&first) == JUMP_THROUGH_SLOT);
+                        (strcmp(section.name, ".plt") == 0 && cursor_u16(&first) == JUMP_THROUGH_SLOT);
         uint64_t size = is_short ? SHORT_ENTRY_SIZE : ENTRY_SIZE;
         *base = address - (address - section.address) % size;
         cursor_seek(&section.bytes, *base - section.address);

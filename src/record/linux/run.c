@@ -190,7 +190,8 @@ static void wait_for_events(struct run *run)
         until = MIN(until, run->stop_time);
     struct epoll_event ready[WAKERS_AT_ONCE];
     int timeout_ms = run->is_behind || until <= now ? 0 : (int)((until - now + NS_PER_MS - 1) / NS_PER_MS);
-    epoll_wait(run->recorder->poller, ready, WAKERS_AT_ONCE, timeout_ms);
+    run->is_quiet =
+        epoll_wait(run->recorder->poller, ready, WAKERS_AT_ONCE, timeout_ms) == 0 && now < run->next_sweep;
     run->last_drain = recorder_now(run->recorder);
 }
 
@@ -208,7 +209,7 @@ static void do_periodic_work(struct run *run, int64_t now)
 
 static void check_for_end(struct run *run)
 {
-    int signal = recorder_take_signal(run->recorder);
+    int signal = run->is_quiet ? 0 : recorder_take_signal(run->recorder);
     if (signal)
         run_end(run, "it was sent SIG%s", sigabbrev_np(signal));
     bool is_time = run->stop_time != NO_VALUE && recorder_now(run->recorder) >= run->stop_time;

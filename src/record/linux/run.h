@@ -36,6 +36,7 @@ struct run {
     // Times in the trace; NO_VALUE for never.
     int64_t last_drain, next_flush, next_naming, next_sweep, segment_due_since, stop_time, save_time;
     bool is_behind, begins_segment;
+    bool is_quiet;    // no descriptor woke the last step, so none need be tried
     bool has_drained; // while the store was copying
 
     ARRAY(struct armed_trigger) triggers;

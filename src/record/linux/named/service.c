@@ -192,8 +192,8 @@ static void serve_until_end(struct service *service)
     struct run *run = &service->run;
     struct error failure;
     do {
-        for (int client;
-             !run->ending && (client = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        for (int client; !run->ending && !run->is_quiet &&
+                         (client = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
             serve(service, client);
         subscribers_write(&service->subscribers);
         run->is_watched = service->subscribers.count > 0;
