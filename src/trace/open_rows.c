@@ -5,7 +5,7 @@ void table_open_row(struct table *table, uint64_t key, const int64_t *values, si
 {
     uint64_t *row = map_slot(&table->open.rows, key);
     if (!*row)
-        *row = (uintptr_t)xcalloc(table->slots.count, sizeof(int64_t));
+        *row = (uintptr_t)xmalloc(table->slots.count * sizeof(int64_t)); // calloc is much slower
     table_fill_row(table, values, count, open_row_values(*row));
     map_put(&table->open.changed, key, true);
 }
