@@ -61,13 +61,24 @@ def bench_gate(folder):
     program = folder / "fixed_work"
     run(["gcc", "-O2", "-g", "-o", program, ROOT / "bench/programs/fixed_work.c"])
 
-    def fails(percent):
-        for name, work in (("before", 100), ("after", percent)):
-            run([CULPRIT, "record", "-o", folder / name, "--", program, work])
-        status = subprocess.run([CULPRIT, "diff", folder / "before", folder / "after", "--fail-above", "10%"],
-                                capture_output=True).returncode
+    def fails(percent, runs):
+        sides = {folder / f"before-{runs}": 100, folder / f"after-{runs}": percent}
+        for number in range(runs):
+            for side, work in sides.items():
+                side.mkdir(exist_ok=True)
+                run([CULPRIT, "record", "-o", side / str(number), "--", program, work])
+        status = subprocess.run([CULPRIT, "diff", *sides, "--fail-above", "10%"], capture_output=True).returncode
         assert status in (0, GATE_FAILED)
         return status == GATE_FAILED
 
-    yield at_most("gate fails, of 40 identical pairs", Figure([sum(fails(100) for _ in range(40))], "times"), 2)
-    yield at_least("gate catches 20% more work, of 20 pairs", Figure([sum(fails(120) for _ in range(20))], "times"), 18)
+    def times(pairs, happens):
+        return Figure([sum(happens() for _ in range(pairs))], "times")
+
+    def bare_run_grows():
+        before, after = measure([program], runs=2).cpu.readings
+        return after > 1.1 * before
+
+    yield Row("with no recorder, CPU time grows by 10%, of 40 identical pairs", times(40, bare_run_grows))
+    for runs, name in ((1, "gate"), (5, "gate on five runs a side")):
+        yield at_most(f"{name} fails, of 40 identical pairs", times(40, lambda: fails(100, runs)), 2)
+        yield at_least(f"{name} catches 20% more work, of 20 pairs", times(20, lambda: fails(120, runs)), 18)
