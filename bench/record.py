@@ -46,21 +46,29 @@ def whole_percent(trace: Path) -> Figure:
     return Figure([sql_value(trace, "select 100 * avg(stack not like 'BROKEN%') from cpu")], "%")
 
 
-def cpu_in_turns(commands: list[Command]) -> list[Figure]:
-    """Taking turns spreads the machine's changes of speed evenly. The tools differ by little, so there are many."""
-    rounds = [[measure(command, runs=1).cpu.median for command in commands] for _ in range(RUNS * 3)]
-    return [Figure(readings, "s CPU") for readings in zip(*rounds)]
+def cpu_in_turns(recorders: list[Command], folder: Path) -> list[tuple[Figure, Figure]]:
+    """For each, the CPU time with the workload's and without it.
+
+    Taking turns spreads the machine's changes of speed evenly. The tools differ by little, so there are many."""
+    times = folder / "times"
+
+    def both(recorder: Command) -> tuple[float, float]:
+        total = measure([*recorder, "time", "--format", "%U %S", "--output", times, *PYTHON, 300], runs=1).cpu.median
+        return total, total - sum(map(float, times.read_text().split()))
+
+    rounds = [[both(recorder) for recorder in recorders] for _ in range(RUNS * 3)]
+    return [(Figure([total for total, _ in pairs], "s CPU"), Figure([own for _, own in pairs], "s CPU"))
+            for pairs in zip(*rounds)]
 
 
 def bench_cpu(folder: Path) -> Iterator[Row]:
-    workload = [*PYTHON, 300]
     for hertz in (1000, 8000):
-        ours, dwarf, frame_pointers = cpu_in_turns([record(folder, hertz) + workload,
-                                                    perf_record(folder, hertz, DWARF) + workload,
-                                                    perf_record(folder, hertz, ["-g"]) + workload])
+        (ours, ours_alone), (dwarf, dwarf_alone), (frame_pointers, _) = cpu_in_turns(
+            [record(folder, hertz), perf_record(folder, hertz, DWARF), perf_record(folder, hertz, ["-g"])], folder)
         name = f"CPU of python and the recorder at {hertz // 1000} kHz"
         yield ratio_at_most(name, ours, "perf, DWARF", dwarf, 1)
         yield Row(name, ours, "aim for 1", None, "perf -g", frame_pointers)
+        yield Row("Of that, the recorder's process", ours_alone, peer_name="perf, DWARF", peer=dwarf_alone)
 
 
 def bench_start(folder: Path) -> Iterator[Row]:
