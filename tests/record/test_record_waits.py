@@ -1,5 +1,6 @@
 """The waits profile, and the report that follows wakers."""
 import os
+import re
 import shutil
 import subprocess
 
@@ -71,6 +72,16 @@ def test_a_storm_keeps_its_counts_and_says_what_was_thinned(culprit, waiter):
     seldom, often = (culprit.json("top", FILE, "--of", "waits", "--weight", "count", "--include", name)["total"]
                      for name in ("ask_seldom", "ask_often"))
     assert seldom / (seldom + often) == pytest.approx(0.25, abs=0.02)
+
+
+@needs_root
+@despite_stalls
+def test_a_storm_goes_on_through_a_brief_lull(culprit, waiter):
+    bursts = f"for burst in 1 2 3 4 5 6; do {waiter} storm 300; sleep 0.15; sleep 0.15; done"
+    culprit("record", "--profile", "waits", "--", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", bursts)
+    info = culprit.json("info", FILE)
+    [borrowed] = re.findall(r"([\d,]+) events have the stack of a like event", " ".join(info["warnings"]))
+    assert int(borrowed.replace(",", "")) > 0.55 * info["tables"]["waits"]
 
 
 @needs_root

@@ -55,8 +55,8 @@ struct {
 
 struct budget {
     uint64_t window;
+    uint64_t storm_end; // a window
     uint32_t events;
-    uint32_t stacks; // that this window may take freely
 };
 
 struct {
@@ -88,11 +88,11 @@ __noinline int thinning_flag(uint64_t now)
     if (!budget)
         return 0;
     uint64_t window = now >> BUDGET_WINDOW_SHIFT;
-    if (budget->window != window) {
-        bool storm_goes_on = window - budget->window <= STORM_MEMORY && budget->events > STACKS_PER_WINDOW;
-        *budget = (struct budget){window, 0, storm_goes_on ? 0 : STACKS_PER_WINDOW};
-    }
-    if (++budget->events <= budget->stacks || bpf_get_prandom_u32() % STORM_SAMPLING == 0)
+    if (budget->window != window)
+        *budget = (struct budget){window, budget->storm_end, 0};
+    if (++budget->events > STACKS_PER_WINDOW)
+        budget->storm_end = window + 1 + STORM_MEMORY;
+    if (window >= budget->storm_end || bpf_get_prandom_u32() % STORM_SAMPLING == 0)
         return 0;
     return EVENT_THIN_KERNEL_STACK;
 }
