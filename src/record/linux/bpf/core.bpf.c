@@ -87,11 +87,12 @@ int BPF_PROG(on_exec, struct task_struct *task)
         return 0;
     if (settings->any_interpreter)
         bpf_map_delete_elem(&shared_runtimes, &pid);
-    uint64_t size = task->mm->arg_end - task->mm->arg_start;
+    const struct mm_struct *mm = task->mm;
+    uint64_t size = mm->arg_end - mm->arg_start;
     OPAQUE(size);
     if (size > ARGUMENTS_MAX)
         size = ARGUMENTS_MAX;
-    if (bpf_probe_read_user(event->arguments, size, (void *)task->mm->arg_start) != 0)
+    if (bpf_probe_read_user(event->arguments, size, (void *)mm->arg_start) != 0)
         size = 0;
     // Urgent, so that the program is opened before it can be deleted or its container be gone.
     event_send(ctx, &event->task.header, sizeof event->task + size, EVENT_ESSENTIAL | EVENT_URGENT);

@@ -151,9 +151,8 @@ static __always_inline bool kernel_counts_mapping_changes(void)
 // A number that differs whenever the task's mappings may. Kernels that count changes to them let a
 // lookup serve later stacks too; on the others it serves one.
 static __always_inline uint64_t address_space_version(const struct capture *capture, struct task_struct *task,
-                                                      const struct settings *settings)
+                                                      struct mm_struct *mm, const struct settings *settings)
 {
-    struct mm_struct *mm = task->mm;
     struct mm_struct___until_6_13 *older = (void *)mm;
     uint64_t changes = 0;
     if (bpf_core_field_exists(mm->mm_lock_seq))

@@ -146,9 +146,9 @@ __noinline int shortcut_finish(struct unwind_registers *registers)
 }
 
 // What a return probe puts in place of a return address.
-static __always_inline uint64_t probe_trampoline(struct task_struct *task)
+static __always_inline uint64_t probe_trampoline(struct mm_struct *memory)
 {
-    struct mm_struct___uprobes *mm = (void *)task->mm;
+    struct mm_struct___uprobes *mm = (void *)memory;
     return bpf_core_field_exists(mm->uprobes_state.xol_area) ? mm->uprobes_state.xol_area->vaddr : 0;
 }
 

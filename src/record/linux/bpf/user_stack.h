@@ -239,7 +239,8 @@ __noinline int user_stack_begin(struct capture *capture)
     struct task_struct *task = bpf_get_current_task_btf();
     if (!capture || !settings || (task->flags & (PF_KTHREAD | PF_IO_WORKER)))
         return WALK_NOTHING;
-    capture->mm = (uint64_t)task->mm;
+    struct mm_struct *mm = task->mm; // once, as the verifier takes milliseconds over each such load
+    capture->mm = (uint64_t)mm;
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro has a case for every size of field
     if (!capture->mm || BPF_CORE_READ_BITFIELD(task, in_execve))
         return WALK_NOTHING;
@@ -254,10 +255,10 @@ __noinline int user_stack_begin(struct capture *capture)
     if (probed) {
         leave_probe_copy(probed, &capture->walk.registers);
         shortcut_finish(&capture->walk.registers);
-        capture->trampoline = probe_trampoline(task);
+        capture->trampoline = probe_trampoline(mm);
     }
-    capture->address_space = address_space_version(capture, task, settings);
-    capture->walk.start_stack = task->mm->start_stack;
+    capture->address_space = address_space_version(capture, task, mm, settings);
+    capture->walk.start_stack = mm->start_stack;
     capture->walk.file.inode = 0;
     trail_begin(capture);
     return supported ? WALK_ALL : WALK_FIRST_FRAME;
