@@ -7,7 +7,7 @@ import json
 import os
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -150,8 +150,10 @@ def bench_ring(folder: Path) -> Iterator[Row]:
 
 def files_known_to_bpf(pid: int) -> int:
     """The only table whose use can grow; the others are arrays."""
-    ids = {line.split()[1] for info in Path(f"/proc/{pid}/fdinfo").iterdir()
-           for line in info.read_text().splitlines() if line.startswith("map_id")}
+    ids = set()
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):  # the recorder has just closed it
+            ids.update(line.split()[1] for line in info.read_text().splitlines() if line.startswith("map_id"))
     [table] = [each for each in ids if "shared_files" in run(["bpftool", "map", "show", "id", each])]
     return len(json.loads(run(["bpftool", "-j", "map", "dump", "id", table])))
 
