@@ -1,7 +1,5 @@
 #include "symbols/elf_needs.h"
 
-#include <string.h>
-
 enum {
     TAG_NEEDED = 1,
     TAG_OWN_NAME = 14,
@@ -29,12 +27,15 @@ static const char *next_name(struct dynamic_entries *entries, uint64_t wanted_ta
     return NULL;
 }
 
-bool elf_needs(const struct elf_image *program, const struct elf_image *library)
+const char *elf_soname(const struct elf_image *image)
 {
-    struct dynamic_entries own = entries_of(library), needs = entries_of(program);
-    const char *name = next_name(&own, TAG_OWN_NAME);
-    for (const char *needed; name && (needed = next_name(&needs, TAG_NEEDED));)
-        if (strcmp(needed, name) == 0)
-            return true;
-    return false;
+    struct dynamic_entries entries = entries_of(image);
+    return next_name(&entries, TAG_OWN_NAME);
+}
+
+void elf_list_needs(const struct elf_image *image, text_array *names)
+{
+    struct dynamic_entries entries = entries_of(image);
+    for (const char *name; (name = next_name(&entries, TAG_NEEDED));)
+        array_push(names, name);
 }

@@ -126,20 +126,38 @@ def test_a_killed_recorder_leaves_shortcuts_that_make_no_system_call(culprit, pr
         assert server.returns_holding(RET) == FUNCTIONS
 
 
-def test_a_library_is_rewritten_only_if_it_cannot_be_unloaded(culprit, compile_program, tmp_path):
-    library = tmp_path / "libreturns.so"
-    shutil.copy(compile_program(RETURNS, "-DLIBRARY", "-shared", "-Wl,-soname,libreturns.so"), library)
-    linked = compile_program(RETURNS, "-DPROGRAM", "-Wl,--no-as-needed", str(library), f"-Wl,-rpath,{tmp_path}")
-    with Server(linked) as server:
-        recorder = record(culprit, server, "linked", binary=library)
+def link(compile_program, library, *flags):
+    return compile_program(RETURNS, "-DPROGRAM", *flags, "-Wl,--no-as-needed", str(library),
+                           f"-Wl,-rpath,{library.parent}")
+
+
+@pytest.fixture
+def library(compile_program, tmp_path):
+    return Path(shutil.copy(compile_program(RETURNS, "-DLIBRARY", "-shared", "-Wl,-soname,libreturns.so"),
+                            tmp_path / "libreturns.so"))
+
+
+@pytest.mark.parametrize("is_direct", [True, False])
+def test_a_library_that_cannot_be_unloaded_is_rewritten(culprit, compile_program, library, is_direct):
+    named = library if is_direct else Path(shutil.copy(link(compile_program, library, "-shared", "-fPIC"),
+                                                       library.with_name("libbetween.so")))
+    with Server(link(compile_program, named)) as server:
+        recorder = record(culprit, server, "trace", binary=library)
         server.work_until_rewritten()
-        finish(culprit, recorder, "linked", server.calls)
-    with Server(compile_program(RETURNS, "-DPROGRAM"), library) as server:
-        recorder = record(culprit, server, "opened", binary=library)
+        finish(culprit, recorder, "trace", server.calls)
+        assert server.returns_holding(RET) == FUNCTIONS
+
+
+@pytest.mark.parametrize("has_linked_twin", [False, True])
+def test_a_library_from_dlopen_is_not_rewritten(culprit, compile_program, library, has_linked_twin):
+    opened = shutil.copy(library, library.with_name("plugin.so"))
+    program = link(compile_program, library) if has_linked_twin else compile_program(RETURNS, "-DPROGRAM")
+    with Server(program, opened) as server:
+        recorder = record(culprit, server, "trace", binary=opened)
         for _ in range(10):
             server.work()
         assert not server.returns_holding(SHORT_JUMP)
-        finish(culprit, recorder, "opened", server.calls)
+        finish(culprit, recorder, "trace", server.calls)
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")

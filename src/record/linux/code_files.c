@@ -119,8 +119,7 @@ static char *place_path(const struct search *search, enum place place)
     uint32_t tid =
         procfs_live_thread(place == IN_PARENTS_ROOT ? search->origin->parent_pid : search->origin->pid);
     if (place == AS_MAPPED_FILE)
-        return xformat("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, search->report->start,
-                       search->report->end);
+        return procfs_mapping_path(tid, search->report);
     return place == AS_PROGRAM ? xformat("/proc/%u/exe", tid) : xformat("/proc/%u/root%s", tid, search->path);
 }
 

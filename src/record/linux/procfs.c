@@ -1,5 +1,6 @@
 #include "record/linux/procfs.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -259,4 +260,9 @@ bool procfs_each_code_mapping(uint32_t pid, mapping_visitor *visit, void *contex
     }
     free(lines);
     return any;
+}
+
+char *procfs_mapping_path(uint32_t tid, const struct mapping_report *report)
+{
+    return xformat("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, report->start, report->end);
 }

@@ -64,4 +64,7 @@ struct mapping_report {
 typedef void mapping_visitor(void *context, const struct mapping_report *report);
 bool procfs_each_code_mapping(uint32_t pid, mapping_visitor *visit, void *context);
 
+// A path to the mapped file itself, even if it is deleted or in a container. The caller frees it.
+char *procfs_mapping_path(uint32_t tid, const struct mapping_report *report);
+
 #endif

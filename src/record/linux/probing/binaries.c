@@ -1,6 +1,7 @@
 #include "record/linux/probing/binaries.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +24,16 @@ bool binary_is_file(const struct binary *binary, int fd)
 {
     struct stat status;
     return fstat(fd, &status) == 0 && status.st_dev == binary->device && status.st_ino == binary->inode;
+}
+
+bool binary_is_at(const struct binary *binary, const char *path)
+{
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_there = binary_is_file(binary, fd);
+    close(fd);
+    return is_there;
 }
 
 // The kernel puts other tools' breakpoints in every private mapping of a file, even one that is only read.

@@ -19,6 +19,7 @@ struct binary {
 };
 
 bool binary_is_file(const struct binary *binary, int fd);
+bool binary_is_at(const struct binary *binary, const char *path);
 
 // `pid` may be UPROBE_EVERY_PROCESS.
 typedef bool binary_attacher(struct source *source, const struct binary *binary, int pid,

@@ -1,7 +1,6 @@
 #include "record/linux/probing/binary_search.h"
 
 #include <glob.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -44,10 +43,9 @@ static void try_mapping(void *context, const struct mapping_report *report)
     struct search *search = context;
     if (!is_named(report->path, search->name))
         return;
-    try_file(search,
-             arena_format(&search->arena, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, search->pid,
-                          report->start, report->end),
-             report->path);
+    char *path = procfs_mapping_path(search->pid, report);
+    try_file(search, path, report->path);
+    free(path);
 }
 
 static void try_processes(struct search *search, const struct target *target)

@@ -1,11 +1,9 @@
 #include "record/linux/probing/loaded_file.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <unistd.h>
 
-#include "base/mapped_file.h"
-#include "symbols/elf_needs.h"
+#include "record/linux/probing/linkage.h"
 
 struct copy_search {
     const struct binary *binary;
@@ -14,23 +12,13 @@ struct copy_search {
     uint64_t bias;
 };
 
-static bool binary_is_at(const struct binary *binary, const char *path)
-{
-    int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool is_there = binary_is_file(binary, fd);
-    close(fd);
-    return is_there;
-}
-
 static void note_copy(void *context, const struct mapping_report *report)
 {
     struct copy_search *search = context;
     const struct binary *binary = search->binary;
     if ((uint32_t)report->inode != (uint32_t)binary->inode)
         return;
-    char *path = xformat("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, search->tid, report->start, report->end);
+    char *path = procfs_mapping_path(search->tid, report);
     for (size_t i = 0; i < binary->code.load_count; i++) {
         const struct elf_segment *segment = &binary->code.loads[i];
         uint64_t into_mapping = segment->offset - report->file_offset;
@@ -42,20 +30,6 @@ static void note_copy(void *context, const struct mapping_report *report)
         search->bias = bias;
     }
     free(path);
-}
-
-static bool stays_loaded(const struct binary *binary, uint32_t tid)
-{
-    char *path = xformat("/proc/%u/exe", tid);
-    struct mapped_file file = {0};
-    struct elf_image program;
-    struct error ignored;
-    bool stays = binary_is_at(binary, path) || (mapped_file_open(path, &file, &ignored) &&
-                                                elf_image_parse(file.data, file.size, &program, &ignored) &&
-                                                elf_needs(&program, &binary->code));
-    mapped_file_close(&file);
-    free(path);
-    return stays;
 }
 
 // The memory is opened first. If the process calls exec after that, it reaches nothing; so the checks can
@@ -70,7 +44,7 @@ bool loaded_file_open(const struct binary *binary, uint32_t pid, struct loaded_f
         return false;
     procfs_each_code_mapping(pid, note_copy, &search);
     *out = (struct loaded_file){memory, search.bias};
-    if (search.copies == 1 && stays_loaded(binary, search.tid))
+    if (search.copies == 1 && linkage_keeps_loaded(binary, pid, search.tid))
         return true;
     loaded_file_close(out);
     return false;

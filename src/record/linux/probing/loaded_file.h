@@ -10,8 +10,7 @@ struct loaded_file {
     uint64_t bias;
 };
 
-// Fails unless the binary is the program, or a library that the program names: code that can be unloaded
-// could give way to other code between two writes.
+// Fails if the binary can be unloaded, since it could give way to other code between two writes.
 bool loaded_file_open(const struct binary *binary, uint32_t pid, struct loaded_file *out);
 bool loaded_file_read(const struct loaded_file *file, uint64_t address, void *bytes, size_t size);
 bool loaded_file_write(const struct loaded_file *file, uint64_t address, const void *bytes, size_t size);
