@@ -15,6 +15,7 @@ from typing import Any, Optional, Sequence
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CULPRIT = BUILD / "culprit"
+PYTHON = ["/usr/bin/python3", ROOT / "bench/programs/busy.py"]  # takes a number of rounds
 CORPUS = (ROOT / os.environ.get("CULPRIT_CORPUS", "../shared/corpus")).resolve()
 RUNS = int(os.environ.get("CULPRIT_BENCH_RUNS", "3"))
 

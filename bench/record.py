@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator
 
-from harness import BUILD, CULPRIT, ROOT, RUNS, Command, Figure, Row, at_least, at_most, measure, ratio_at_most, run
+from harness import (BUILD, CULPRIT, PYTHON, ROOT, RUNS, Command, Figure, Row, at_least, at_most, measure,
+                     ratio_at_most, run)
 
 SAMPLES = int(os.environ.get("CULPRIT_BENCH_SAMPLES", "500000"))
 SOAK_SECONDS = int(os.environ.get("CULPRIT_BENCH_SOAK_SECONDS", "0"))
 RING_SECONDS = int(os.environ.get("CULPRIT_BENCH_RING_SECONDS", "60"))
 MB = 1 << 20
 
-PYTHON = ["/usr/bin/python3", ROOT / "bench/programs/busy.py"]
 NODE = ["node", ROOT / "bench/programs/busy.js"]
 SPLIT = BUILD / "examples/split"
 DWARF = ["--call-graph", "dwarf"]

@@ -1,7 +1,7 @@
 """The stack views on large and on many traces, and how often the gate of `diff` is right."""
 import subprocess
 
-from harness import BUILD, CULPRIT, ROOT, Figure, Row, at_least, at_most, measure, ratio_at_most, run
+from harness import BUILD, CULPRIT, PYTHON, ROOT, Figure, Row, at_least, at_most, measure, ratio_at_most, run
 
 MILLION = 1_000_000
 GROUPED = ["--preset", "module-entries", "--fold", "libpart5"]
@@ -57,28 +57,38 @@ def bench_many(folder):
         yield ratio_at_most("the same: memory", many.memory, "10 traces", few.memory, 1.5)
 
 
-def bench_gate(folder):
-    program = folder / "fixed_work"
-    run(["gcc", "-O2", "-g", "-o", program, ROOT / "bench/programs/fixed_work.c"])
+def gate_fails(folder, program, percent, runs):
+    sides = {folder / f"before-{runs}": 100, folder / f"after-{runs}": percent}
+    for number in range(runs):
+        for side, work in sides.items():
+            side.mkdir(exist_ok=True)
+            run([CULPRIT, "record", "-o", side / str(number), "--", *program, work])
+    status = subprocess.run([CULPRIT, "diff", *sides, "--fail-above", "10%"], capture_output=True).returncode
+    assert status in (0, GATE_FAILED)
+    return status == GATE_FAILED
 
-    def fails(percent, runs):
-        sides = {folder / f"before-{runs}": 100, folder / f"after-{runs}": percent}
-        for number in range(runs):
-            for side, work in sides.items():
-                side.mkdir(exist_ok=True)
-                run([CULPRIT, "record", "-o", side / str(number), "--", program, work])
-        status = subprocess.run([CULPRIT, "diff", *sides, "--fail-above", "10%"], capture_output=True).returncode
-        assert status in (0, GATE_FAILED)
-        return status == GATE_FAILED
 
+def gate_rows(folder, name, program):
     def times(pairs, happens):
         return Figure([sum(happens() for _ in range(pairs))], "times")
 
     def bare_run_grows():
-        before, after = measure([program], runs=2).cpu.readings
+        before, after = measure([*program, 100], runs=2).cpu.readings
         return after > 1.1 * before
 
-    yield Row("with no recorder, CPU time grows by 10%, of 40 identical pairs", times(40, bare_run_grows))
-    for runs, name in ((1, "gate"), (5, "gate on five runs a side")):
-        yield at_most(f"{name} fails, of 40 identical pairs", times(40, lambda: fails(100, runs)), 2)
-        yield at_least(f"{name} catches 20% more work, of 20 pairs", times(20, lambda: fails(120, runs)), 18)
+    yield Row(f"{name}, with no recorder: CPU time grows by 10%, of 40 identical pairs", times(40, bare_run_grows))
+    for runs, gate in ((1, f"{name}: gate"), (5, f"{name}: gate on five runs a side")):
+        yield at_most(f"{gate} fails, of 40 identical pairs",
+                      times(40, lambda: gate_fails(folder, program, 100, runs)), 2)
+        yield at_least(f"{gate} catches 20% more work, of 20 pairs",
+                       times(20, lambda: gate_fails(folder, program, 120, runs)), 18)
+
+
+def bench_gate_python(folder):
+    yield from gate_rows(folder, "Python", PYTHON)
+
+
+def bench_gate_qsort(folder):
+    program = folder / "fixed_work"
+    run(["gcc", "-O2", "-g", "-o", program, ROOT / "bench/programs/fixed_work.c"])
+    yield from gate_rows(folder, "qsort", [program])
