@@ -22,6 +22,7 @@ enum {
 // Reading the stack a kilobyte at a time is several times cheaper than a word at a time.
 struct unwind_memory {
     uint64_t address[STACK_WINDOWS];
+    uint64_t size[STACK_WINDOWS]; // 0 for one that holds nothing
     uint64_t words[STACK_WINDOWS][STACK_WINDOW_WORDS];
 };
 
@@ -39,6 +40,7 @@ struct stack_trail {
     uint64_t proof;  // a hash of that and the words
     uint32_t count;
     uint32_t uses_first_bp;
+    uint64_t last_address;
     uint16_t places[TRAIL_WORDS]; // in words above the first stack pointer
 };
 
@@ -52,7 +54,7 @@ struct capture {
     uint32_t end;             // enum unwind_end; UNWIND_CONTINUE if the recorder must finish
     uint32_t current_mapping; // indexes `mappings`, as does the next
     uint32_t oldest_mapping;
-    uint32_t is_in_user_code; // a sample interrupted it there
+    uint32_t registers_are_exact; // the kernel is not part of the way through a uprobe
     uint64_t mm;
     uint64_t address_space; // changes whenever the process's mappings may have
     uint64_t trampoline;    // of return probes, or 0

@@ -8,7 +8,7 @@ enum {
     NO_STACKS_ABOVE_PERCENT = 50, // of the ring; the rest is kept for exact counts and times
     ALWAYS_TIMED_RUNS = 64,
     TIMED_ONE_IN = 64,
-    EXITS_PER_WAKE = 256,    // so that the recorder soon sees a return that wants a shortcut
+    EXITS_PER_WAKE = 64,     // so that the recorder soon sees a return that wants a shortcut
     INTERRUPTED_NS = 200000, // a run this long lost its CPU
 };
 
@@ -55,11 +55,12 @@ static __always_inline bool send(struct probe_event *event, uint64_t stack_point
     struct event_header *header = &event->cached.header;
     struct capture *capture =
         wants_stack && ring_percent_full() < NO_STACKS_ABOVE_PERCENT ? capture_acquire() : NULL;
-    if (!capture) {
+    if (!capture || stack_pointer % UNWIND_WORD != 0 ||
+        !stack_window_read(&capture->memory, stack_pointer, stack_pointer, UINT64_MAX, &event->top_word))
         bpf_probe_read_user(&event->top_word, sizeof event->top_word, (void *)stack_pointer);
+    if (!capture)
         return event_write(header, sizeof *event, NULL, 0);
-    }
-    stack_word_read(&capture->memory, stack_pointer, &event->top_word);
+    capture->registers_are_exact = true;
     header->flags = EVENT_USER_STACK;
     bool sent = cached_event_write(NULL, capture, &event->cached, sizeof *event, EVENT_USER_STACK, 0);
     capture->busy = 0;

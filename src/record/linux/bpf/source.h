@@ -50,9 +50,9 @@ static __always_inline struct capture *capture_acquire(void)
         struct capture *capture = bpf_map_lookup_elem(&shared_captures, &key);
         if (capture && __sync_lock_test_and_set(&capture->busy, 1) == 0) {
             capture->slot = key;
-            capture->is_in_user_code = false;
+            capture->registers_are_exact = false;
             for (int window = 0; window < STACK_WINDOWS; window++)
-                capture->memory.address[window] = NO_STACK_WINDOW;
+                capture->memory.size[window] = 0;
             OPAQUE(capture);
             return capture;
         }
@@ -183,7 +183,7 @@ static __always_inline bool event_send(void *ctx, struct event_header *event, ui
     if (flags & (EVENT_USER_STACK | EVENT_KERNEL_STACK)) {
         struct capture *capture = capture_acquire();
         if (capture) {
-            capture->is_in_user_code = (flags & EVENT_SAMPLED) && !(flags & EVENT_KERNEL_STACK);
+            capture->registers_are_exact = (flags & EVENT_SAMPLED) && !(flags & EVENT_KERNEL_STACK);
             sent = event_write(event, size, capture, capture_take(ctx, capture, event));
             capture->busy = 0;
         }

@@ -8,6 +8,7 @@
 
 enum {
     KNOWN_WALKS = 256,
+    WORDS_PER_STEP = 4, // a call costs more than a word does
 };
 
 // A probe may interrupt another that is writing one. The proof covers all of it, so that is only a miss.
@@ -61,19 +62,25 @@ struct retracing {
     const struct stack_trail *trail;
 };
 
-// An unreadable word spoils the proof, since the walk had none.
-static long retrace_word(uint32_t index, struct retracing *retracing)
+// Returns whether to go on. An unreadable word spoils the proof, since the walk had none.
+static __always_inline bool retrace_word(struct capture *capture, const struct stack_trail *trail, uint64_t at)
 {
-    struct capture *capture = retracing->capture;
-    uint64_t at = index;
     OPAQUE(at);
-    if (at >= TRAIL_WORDS)
-        return 1;
-    uint64_t place = retracing->trail->places[at], address = capture->first_sp + place * UNWIND_WORD;
-    if (!stack_window_load(&capture->memory, address))
-        return 1;
-    capture->trail.proof =
-        trail_mix(capture->trail.proof, place, stack_window_word(&capture->memory, address));
+    if (at >= TRAIL_WORDS || at >= trail->count)
+        return false;
+    uint64_t place = trail->places[at], address = capture->first_sp + place * UNWIND_WORD, word = 0;
+    uint64_t last = address > trail->last_address ? address : trail->last_address;
+    if (!stack_window_read(&capture->memory, address, capture->first_sp, last + UNWIND_WORD, &word))
+        return false;
+    capture->trail.proof = trail_mix(capture->trail.proof, place, word);
+    return true;
+}
+
+static long retrace_words(uint32_t step, struct retracing *retracing)
+{
+    for (uint64_t i = 0; i < WORDS_PER_STEP; i++)
+        if (!retrace_word(retracing->capture, retracing->trail, (uint64_t)step * WORDS_PER_STEP + i))
+            return 1;
     return 0;
 }
 
@@ -86,7 +93,7 @@ __noinline int stack_recall(struct capture *capture)
     if (!walk || walk->trail.origin != capture->trail.origin)
         return false;
     struct retracing retracing = {capture, &walk->trail};
-    bpf_loop(walk->trail.count, retrace_word, &retracing, 0);
+    bpf_loop(TRAIL_WORDS / WORDS_PER_STEP, retrace_words, &retracing, 0);
     capture->frames_hash = walk->frames_hash;
     capture->end = UNWIND_WHOLE;
     return sealed_proof(capture, &walk->trail) == walk->trail.proof;

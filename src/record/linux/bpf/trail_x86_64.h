@@ -43,6 +43,7 @@ static __always_inline void trail_add(struct capture *capture, uint64_t address,
     }
     trail->places[count] = place;
     trail->count = count + 1;
+    trail->last_address = address;
     trail->proof = trail_mix(trail->proof, place, word);
 }
 

@@ -13,29 +13,29 @@
 
 enum {
     STACK_WINDOW_SIZE = STACK_WINDOW_WORDS * sizeof(uint64_t),
-    NO_STACK_WINDOW = 1, // no window starts at an odd address
     RULE_SEARCH_STEPS = 26,
     RING_KEPT_FROM_COPIES = 4, // this part of it
 };
 
-// Windows are aligned, so one never reaches into a page that the word is not on.
-static __always_inline bool stack_window_load(struct unwind_memory *memory, uint64_t address)
+// A window lies within an aligned kilobyte, so it never reaches into a page that the word is not on. It is
+// also kept within `low` and `high`, which enclose the word. All three are multiples of a word.
+static __always_inline bool stack_window_read(struct unwind_memory *memory, uint64_t address, uint64_t low,
+                                              uint64_t high, uint64_t *value)
 {
-    uint64_t start = address & ~(uint64_t)(STACK_WINDOW_SIZE - 1);
     uint64_t window = address / STACK_WINDOW_SIZE % STACK_WINDOWS;
-    if (memory->address[window] == start)
-        return true;
-    memory->address[window] = NO_STACK_WINDOW;
-    if (bpf_probe_read_user(memory->words[window], STACK_WINDOW_SIZE, (void *)start))
-        return false;
-    memory->address[window] = start;
+    if (address - memory->address[window] >= memory->size[window]) {
+        uint64_t aligned = address & ~(uint64_t)(STACK_WINDOW_SIZE - 1);
+        uint64_t start = aligned > low ? aligned : low;
+        uint64_t size = (aligned + STACK_WINDOW_SIZE < high ? aligned + STACK_WINDOW_SIZE : high) - start;
+        memory->size[window] = 0;
+        OPAQUE(size);
+        if (size > STACK_WINDOW_SIZE || bpf_probe_read_user(memory->words[window], size, (void *)start))
+            return false;
+        memory->address[window] = start;
+        memory->size[window] = size;
+    }
+    *value = memory->words[window][(address - memory->address[window]) / UNWIND_WORD % STACK_WINDOW_WORDS];
     return true;
-}
-
-static __always_inline uint64_t stack_window_word(const struct unwind_memory *memory, uint64_t address)
-{
-    return memory
-        ->words[address / STACK_WINDOW_SIZE % STACK_WINDOWS][address / UNWIND_WORD % STACK_WINDOW_WORDS];
 }
 
 __noinline int stack_word_read(struct unwind_memory *memory, uint64_t address, uint64_t *value)
@@ -44,10 +44,7 @@ __noinline int stack_word_read(struct unwind_memory *memory, uint64_t address, u
         return false;
     if (address % sizeof *value != 0)
         return bpf_probe_read_user(value, sizeof *value, (void *)address) == 0;
-    if (!stack_window_load(memory, address))
-        return false;
-    *value = stack_window_word(memory, address);
-    return true;
+    return stack_window_read(memory, address, 0, UINT64_MAX, value);
 }
 
 static __always_inline bool unwind_read(struct unwind_memory *memory, uint64_t address, uint64_t *value)
@@ -171,7 +168,7 @@ __noinline int stack_piece_send(struct capture *capture, uint64_t address)
         return false;
     // A piece that cannot be read comes as zeros: a large frame may never have touched it.
     uint64_t *words = capture->memory.words[0];
-    capture->memory.address[0] = NO_STACK_WINDOW;
+    capture->memory.size[0] = 0;
     bpf_probe_read_user(words, STACK_PIECE_SIZE, (void *)address);
     uint64_t hash = capture->mm;
     for (int i = 0; i < STACK_WINDOW_WORDS; i++)
@@ -248,7 +245,7 @@ __noinline int user_stack_begin(struct capture *capture)
     bool supported = registers_load(&capture->walk.registers, saved);
     if (capture->walk.registers.pc == 0) // a worker that the kernel runs inside the process
         return WALK_NOTHING;
-    if (!capture->is_in_user_code && syscall_number(saved) < 0)
+    if (!capture->registers_are_exact && syscall_number(saved) < 0)
         probe_trap_undo(&capture->walk.registers);
     struct uprobe_task *probed = probed_task(task);
     capture->trampoline = 0;

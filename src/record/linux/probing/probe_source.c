@@ -27,7 +27,7 @@ enum {
 };
 
 enum {
-    RETURNS_BEFORE_SHORTCUT = 200 // fewer cost too little to change a process for
+    RETURNS_BEFORE_SHORTCUT = 60 // fewer cost too little to change a process for
 };
 
 static const struct site stub_site = {.action = SITE_RETURNS, .condition = CONDITION_ALWAYS};
