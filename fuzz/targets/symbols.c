@@ -96,7 +96,7 @@ static void run_unwind(const uint8_t *data, size_t size)
     struct error err;
     struct unwind_table table = {0};
     struct elf_image image;
-    if (!unwind_table_compile(data, size, &table, &err) || !elf_image_parse(data, size, &image, &err))
+    if (!elf_image_parse(data, size, &image, &err) || !unwind_table_compile(&image, &table, &err))
         return;
     unwind_table_infer(&table, &image);
     struct unwind_input input = {

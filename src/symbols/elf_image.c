@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/mapped_pages.h"
+
 enum {
     IDENT_SIZE = 16,
     IDENT_CLASS = 4,
@@ -258,4 +260,10 @@ struct cursor elf_image_bytes_at(const struct elf_image *image, uint64_t address
         return cursor_over(NULL, 0);
     uint64_t skipped = address - load->address;
     return file_range(image, load->offset + skipped, load->file_size - skipped);
+}
+
+void elf_image_release_pages(const struct elf_image *image)
+{
+    if (image->is_mapped)
+        mapped_pages_release(image->data, image->size);
 }

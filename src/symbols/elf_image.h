@@ -39,7 +39,8 @@ struct elf_image {
     size_t size;
     size_t word_size; // 4 or 8
     uint16_t machine;
-    bool is_fixed; // it always runs at the addresses that it was linked at
+    bool is_fixed;  // it always runs at the addresses that it was linked at
+    bool is_mapped; // its owner says so; its pages can then be let go
     uint64_t entry;
     struct cursor segment_headers, section_headers, section_names;
     size_t segment_count, section_count;
@@ -48,6 +49,9 @@ struct elf_image {
 };
 
 bool elf_image_parse(const uint8_t *data, size_t size, struct elf_image *out, struct error *err);
+
+// Lets go of the pages that were read; they come back when touched. Any thread may call it.
+void elf_image_release_pages(const struct elf_image *image);
 
 // An index out of range gives an empty result.
 struct elf_segment elf_image_segment(const struct elf_image *image, size_t index);

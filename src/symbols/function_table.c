@@ -177,7 +177,8 @@ void function_table_finish(struct function_table *table)
             continue;
         kept[count++] = *symbol;
     }
-    table->functions.count = count;
+    table->functions.count = table->functions.capacity = count; // about half were aliases
+    table->functions.items = xreallocarray(kept, count, sizeof *kept);
 }
 
 const struct function_symbol *function_table_find(const struct function_table *table, uint64_t address)

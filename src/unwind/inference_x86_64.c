@@ -1,5 +1,6 @@
 #include "unwind/inference_x86_64.h"
 
+#include "base/mapped_pages.h"
 #include "symbols/instruction_x86_64.h"
 #include "symbols/sorted.h"
 #include "unwind/frame_x86_64.h"
@@ -43,7 +44,7 @@ struct piece {
     const struct elf_image *image;
     const struct unwind_table *known;
     ARRAY(struct point) points;
-    uint64_t end;
+    uint64_t end, released_at;
     u32_array pending[WAYS];
 };
 
@@ -223,6 +224,8 @@ static void infer_gap(struct piece *piece, struct cursor code, uint64_t address,
         note_prologues(piece);
         spread(piece);
         add_rows(piece, rows);
+        if (mapped_pages_are_due(&piece->released_at, piece->end))
+            elf_image_release_pages(piece->image);
     }
 }
 

@@ -15,7 +15,7 @@ static bool misses_most_code(const struct unwind_table *table, const struct elf_
 bool unwind_table_for_program(const struct program *program, struct unwind_table *out)
 {
     struct error ignored;
-    if (!unwind_table_compile(program->image->data, program->image->size, out, &ignored))
+    if (!unwind_table_compile(program->image, out, &ignored))
         return false;
     // musl, for one, is built with no .eh_frame, and stripping moves its .debug_frame to the debug file.
     if (misses_most_code(out, program->image)) {

@@ -1,5 +1,6 @@
 #include "unwind/stubs_x86_64.h"
 
+#include "base/mapped_pages.h"
 #include "symbols/function_table.h"
 #include "symbols/sorted.h"
 
@@ -133,10 +134,12 @@ static void find_gcc_helpers(const struct elf_image *image, const struct rows *r
     struct elf_section text;
     if (!elf_image_find_section(image, ".text", &text))
         return;
-    uint64_t text_offset = (uint64_t)(text.bytes.data - image->data);
+    uint64_t text_offset = (uint64_t)(text.bytes.data - image->data), released_at = 0;
     for (size_t i = 0; i < rows->list.count; i++) {
         if (rows->list.items[i].rule != UNWIND_NONE)
             continue;
+        if (mapped_pages_are_due(&released_at, rows->list.items[i].offset))
+            elf_image_release_pages(image);
         uint64_t start = MAX(rows->list.items[i].offset, text_offset) - text_offset;
         uint64_t end = i + 1 < rows->list.count ? rows->list.items[i + 1].offset : UINT32_MAX;
         end = MIN(MAX(end, text_offset) - text_offset, text.bytes.size);
@@ -167,11 +170,14 @@ static void mark_clone(const struct elf_image *image, const struct rows *rows, s
 // lies in padding.
 static void mark_context_start(const struct elf_image *image, const struct rows *rows, stub_rows *stubs)
 {
+    uint64_t released_at = 0;
     for (size_t i = 1; i < rows->list.count; i++) {
         const struct unwind_row *first = &rows->list.items[i];
         uint64_t address = 0;
         if (first[-1].rule != UNWIND_NONE || !elf_image_offset_to_address(image, first->offset, &address))
             continue;
+        if (mapped_pages_are_due(&released_at, first->offset))
+            elf_image_release_pages(image);
         struct cursor code = elf_image_bytes_at(image, address);
         (void)take_code(&code, endbr);
         if (take_code(&code, "\x48\x89\xdc")) { // mov %rbx, %rsp

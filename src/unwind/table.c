@@ -25,22 +25,19 @@ static void compile_frames(const struct elf_image *image,
     call_frames_free(&frames);
 }
 
-bool unwind_table_compile(const uint8_t *elf, size_t size, struct unwind_table *out, struct error *err)
+bool unwind_table_compile(const struct elf_image *image, struct unwind_table *out, struct error *err)
 {
-    struct elf_image image;
-    if (!elf_image_parse(elf, size, &image, err))
-        return false;
-    if (image.machine != ELF_MACHINE_X86_64 || image.word_size != UNWIND_WORD)
+    if (image->machine != ELF_MACHINE_X86_64 || image->word_size != UNWIND_WORD)
         return error_set(err, "only the stacks of x86-64 code can be unwound");
 
     struct rows rows = {0};
     struct rows filler = {0};
-    compile_frames(&image, call_frames_read_eh, &rows);
-    go_compile(&image, &filler);
+    compile_frames(image, call_frames_read_eh, &rows);
+    go_compile(image, &filler);
     if (filler.list.count == 0)
-        compile_frames(&image, call_frames_read_debug, &filler);
+        compile_frames(image, call_frames_read_debug, &filler);
     rows_fill_gaps(&rows, &filler);
-    stubs_compile(&image, &rows);
+    stubs_compile(image, &rows);
     *out = (struct unwind_table){rows.list.items, rows.list.count};
     return true;
 }

@@ -17,10 +17,10 @@ struct unwind_table {
     size_t count;
 };
 
-// `elf` is a whole file, or the vDSO's image. Uses .eh_frame, and Go's table or .debug_frame for code that it
+// `image` is a whole file, or the vDSO. Uses .eh_frame, and Go's table or .debug_frame for code that it
 // leaves out. Entry points, the dynamic loader's too, get UNWIND_OUTERMOST. A damaged entry is skipped, and a
-// file with no rules gives an empty table. Fails only for what is no x86-64 ELF file.
-bool unwind_table_compile(const uint8_t *elf, size_t size, struct unwind_table *out, struct error *err);
+// file with no rules gives an empty table. Fails only for code that is not x86-64.
+bool unwind_table_compile(const struct elf_image *image, struct unwind_table *out, struct error *err);
 
 // Takes rules from `frames`, which describe `image`, wherever its table has none. Not while others read it.
 void unwind_table_fill_gaps(struct unwind_table *table, const struct elf_image *image,

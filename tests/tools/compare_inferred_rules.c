@@ -71,8 +71,7 @@ int main(int argc, char **argv)
     struct elf_image image;
     struct unwind_table known, inferred = {0};
     if (argc != 2 || !mapped_file_open(argv[1], &file, &err) ||
-        !elf_image_parse(file.data, file.size, &image, &err) ||
-        !unwind_table_compile(file.data, file.size, &known, &err)) {
+        !elf_image_parse(file.data, file.size, &image, &err) || !unwind_table_compile(&image, &known, &err)) {
         (void)fprintf(stderr, "%s\n", err.message);
         return 1;
     }

@@ -168,8 +168,7 @@ int main(int argc, char **argv)
     struct elf_image image;
     struct unwind_table table;
     if (argc != 2 || !mapped_file_open(argv[1], &file, &err) ||
-        !elf_image_parse(file.data, file.size, &image, &err) ||
-        !unwind_table_compile(file.data, file.size, &table, &err)) {
+        !elf_image_parse(file.data, file.size, &image, &err) || !unwind_table_compile(&image, &table, &err)) {
         (void)fprintf(stderr, "%s\n", err.message);
         return 1;
     }

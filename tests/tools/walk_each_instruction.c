@@ -42,7 +42,7 @@ static int load_table(struct dl_phdr_info *info, size_t size, void *context)
     struct error err;
     (void)mapped_file_open(module.path, &file, &err);
     if (elf_image_parse(file.data, file.size, &module.image, &err) &&
-        unwind_table_compile(file.data, file.size, &module.table, &err)) {
+        unwind_table_compile(&module.image, &module.table, &err)) {
         unwind_table_infer(&module.table, &module.image);
         array_push(&modules, module);
     }

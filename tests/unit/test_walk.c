@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/mapped_file.h"
+#include "symbols/elf_image.h"
 #include "unwind/table.h"
 #include "unwind/walk.h"
 
@@ -139,7 +140,9 @@ TEST(a_damaged_file_gives_sorted_rows_or_an_error)
         for (size_t i = 0; i < 200; i++)
             bytes[next_random(&seed) % size] = i % 2 ? (uint8_t)next_random(&seed) : UINT8_MAX;
         struct unwind_table table = {0};
-        if (unwind_table_compile(bytes, size, &table, &err) && table.count)
+        struct elf_image image;
+        if (elf_image_parse(bytes, size, &image, &err) && unwind_table_compile(&image, &table, &err) &&
+            table.count)
             assert_int_equal(table.rows[table.count - 1].rule, UNWIND_NONE);
         for (size_t i = 1; i < table.count; i++)
             assert_true(table.rows[i - 1].offset < table.rows[i].offset);

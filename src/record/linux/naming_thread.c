@@ -7,6 +7,10 @@
 #include "base/units.h"
 #include "symbols/naming.h"
 
+enum {
+    ANSWERS_AT_ONCE = 32 // each can bring in megabytes of a large file
+};
+
 struct naming_thread {
     pthread_t id;
     bool is_quick;
@@ -86,12 +90,12 @@ static struct elf_symbols *symbols_of(struct code_file *file, bool is_quick)
     return is_quick ? file->quick_symbols : file->symbols;
 }
 
-// Answers those about the first file, and returns how many they were.
+// Answers some about the first file, and returns how many they were.
 static size_t answer_one_file(const struct question *batch, size_t count, bool is_quick, struct buffer *out)
 {
     struct elf_symbols *symbols = symbols_of(batch->file, is_quick);
     size_t done = 0;
-    for (; done < count && batch[done].file == batch->file; done++)
+    for (; done < MIN(count, (size_t)ANSWERS_AT_ONCE) && batch[done].file == batch->file; done++)
         if (symbols)
             answer(symbols, &batch[done], out);
     if (symbols)
@@ -99,7 +103,7 @@ static size_t answer_one_file(const struct question *batch, size_t count, bool i
     return done;
 }
 
-// Holds the lock on entry and exit. Each file's answers go out at once, in case the next file is slow.
+// Holds the lock on entry and exit. Answers go out as they come, in case the next is slow.
 static void answer_waiting(struct naming_thread *thread)
 {
     questions batch = thread->waiting;

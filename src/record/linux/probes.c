@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/linux/bpf_ring.h"
 #include "record/linux/core.skel.h"
 #include "record/linux/fewer_types.h"
 
@@ -27,7 +28,7 @@ struct probes {
     int types_fd;             // those that the next object needs
     char *types_path;
     struct bpf_object_open_opts open_options;
-    struct ring_buffer *ring;
+    struct bpf_ring ring;
     struct settings *settings;
     uint64_t *target_pids;
     event_handler *handle;
@@ -108,14 +109,13 @@ static bool can_walk_mappings(struct probes *probes)
     return works;
 }
 
-static int on_event(void *context, void *data, size_t size)
+static bool on_event(void *context, const void *data)
 {
-    (void)size;
     struct probes *probes = context;
     bool wants_more = probes->handle(probes->context, data);
     bool is_late =
         ++probes->handled % EVENTS_PER_CLOCK_CHECK == 0 && clock_monotonic_ns() > probes->drain_deadline;
-    return is_late || !wants_more ? -EAGAIN : 0;
+    return wants_more && !is_late;
 }
 
 const struct bpf_object_open_opts *probes_open_options(const struct probes *probes)
@@ -142,8 +142,8 @@ static bool load_core(struct probes *probes, size_t ring_size, struct error *err
         return false;
     probes->settings = map_shared(core->maps.shared_settings, sizeof *probes->settings);
     probes->target_pids = map_shared(core->maps.shared_pids, TARGET_BITMAP_SIZE);
-    probes->ring = ring_buffer__new(probes_wake_fd(probes), on_event, probes, NULL);
-    if (!probes->settings || !probes->target_pids || !probes->ring)
+    if (!probes->settings || !probes->target_pids ||
+        !bpf_ring_open(probes_wake_fd(probes), ring_size, &probes->ring))
         return error_set(err, "cannot map BPF's memory: %s", strerror(errno));
     probes->settings->ring_size = (uint32_t)ring_size;
     probes->settings->recorder_pid = (uint32_t)getpid();
@@ -171,7 +171,7 @@ void probes_close(struct probes *probes)
 {
     if (!probes)
         return;
-    ring_buffer__free(probes->ring);
+    bpf_ring_close(&probes->ring);
     if (probes->settings)
         munmap(probes->settings, sizeof *probes->settings);
     if (probes->target_pids)
@@ -232,7 +232,7 @@ int probes_wake_fd(const struct probes *probes)
 bool probes_drain(struct probes *probes)
 {
     probes->drain_deadline = clock_monotonic_ns() + longest_drain;
-    return ring_buffer__consume(probes->ring) >= 0;
+    return bpf_ring_read(&probes->ring, on_event, probes);
 }
 
 static bool set_entry(const struct bpf_map *map, const void *key, const void *value)

@@ -37,7 +37,7 @@ bool probes_load(struct probes *probes, struct bpf_object_skeleton *skeleton, ui
 
 // Becomes readable when the programs ask for the ring to be emptied. It is only edge-triggered.
 int probes_wake_fd(const struct probes *probes);
-// Handles events until the ring is empty, and returns true, or until other work has waited long enough.
+// Handles the events that are in the ring and returns true, or stops when other work has waited long enough.
 bool probes_drain(struct probes *probes);
 
 // The key by which BPF will know the file when another process maps it.

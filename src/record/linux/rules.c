@@ -147,7 +147,7 @@ void rules_load(struct rules *rules, struct code_file *file)
         unwind_table_for_program(&(struct program){elf_symbols_image(file->symbols), file->symbols},
                                  &file->table);
         ring_minder_stop(minder);
-        elf_symbols_release_image(file->symbols);
+        elf_image_release_pages(elf_symbols_image(file->symbols));
     }
     bool is_moved = rules->probes && move_to_chunk(rules, file);
     malloc_trim(0); // compiling a large file leaves tens of MB free in the heap

@@ -1,7 +1,6 @@
 #include "symbols/linux/dwarf_index.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -12,6 +11,7 @@
 #include "symbols/linux/dwarf_lines.h"
 #include "symbols/linux/dwarf_name.h"
 #include "symbols/linux/dwarf_scopes.h"
+#include "symbols/linux/dwarf_sections.h"
 #include "symbols/sorted.h"
 
 enum {
@@ -36,7 +36,7 @@ struct unit_range {
 struct dwarf_index {
     const struct elf_file *file;
     struct elf_file shared_file;
-    Dwarf *dwarf, *shared;
+    struct dwarf_sections own, shared;
     struct dwarf_line_sections sections;
     ARRAY(struct unit) units;
     ARRAY(struct unit_range) ranges;
@@ -54,16 +54,6 @@ bool dwarf_is_in(const struct elf_file *file)
             elf_image_find_section(&file->image, ".zdebug_info", &section));
 }
 
-// libdw has decompressed the sections that it could, and libelf keeps the result.
-static struct cursor unpacked_section(const struct dwarf_index *index, size_t number)
-{
-    Elf_Scn *section = elf_getscn(dwarf_getelf(index->dwarf), number);
-    GElf_Shdr header;
-    bool is_plain = gelf_getshdr(section, &header) && !(header.sh_flags & SHF_COMPRESSED);
-    const Elf_Data *data = is_plain ? elf_getdata(section, NULL) : NULL;
-    return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
-}
-
 static void find_sections(struct dwarf_index *index)
 {
     struct dwarf_line_sections *out = &index->sections;
@@ -75,11 +65,11 @@ static void find_sections(struct dwarf_index *index)
             out->code_start = MIN(out->code_start, MAX(section.address, 1)); // 0 always means discarded
             out->code_end = MAX(out->code_end, section.address + section.size);
         } else if (strcmp(name, "debug_line") == 0) {
-            out->programs = unpacked_section(index, i);
+            out->programs = dwarf_sections_bytes(&index->own, i);
         } else if (strcmp(name, "debug_line_str") == 0) {
-            out->line_strings = unpacked_section(index, i);
+            out->line_strings = dwarf_sections_bytes(&index->own, i);
         } else if (strcmp(name, "debug_str") == 0) {
-            out->strings = unpacked_section(index, i);
+            out->strings = dwarf_sections_bytes(&index->own, i);
         }
     }
 }
@@ -89,7 +79,11 @@ static void list_units(struct dwarf_index *index)
 {
     Dwarf_Die entry;
     uint8_t type = 0;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;) {
+    uint64_t released_at = 0;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(index->own.dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;) {
+        if (mapped_pages_are_due(&released_at, dwarf_dieoffset(&entry)))
+            dwarf_index_release_pages(index);
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
         struct unit_range range = {.unit = index->units.count};
@@ -107,12 +101,11 @@ static void list_units(struct dwarf_index *index)
 // Left alone, libdw would open whatever path .gnu_debugaltlink names, and use it unchecked.
 static bool attach_shared_file(struct dwarf_index *index, const struct elf_origin *origin)
 {
-    if (debug_file_find_shared(index->file, origin, &index->shared_file))
-        index->shared = dwarf_begin(index->shared_file.fd, DWARF_C_READ);
-    if (index->shared)
-        dwarf_setalt(index->dwarf, index->shared);
+    if (debug_file_find_shared(index->file, origin, &index->shared_file) &&
+        dwarf_sections_open(&index->shared_file, &index->shared))
+        dwarf_setalt(index->own.dwarf, index->shared.dwarf);
     struct elf_section link;
-    return index->shared || !elf_image_find_section(&index->file->image, ".gnu_debugaltlink", &link);
+    return index->shared.dwarf || !elf_image_find_section(&index->file->image, ".gnu_debugaltlink", &link);
 }
 
 struct dwarf_index *dwarf_index_open(const struct elf_file *file, const struct elf_origin *origin)
@@ -121,8 +114,7 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const struct e
         return NULL;
     struct dwarf_index *index = xcalloc(1, sizeof *index);
     index->file = file;
-    index->dwarf = dwarf_begin(file->fd, DWARF_C_READ);
-    if (!index->dwarf || !attach_shared_file(index, origin)) {
+    if (!dwarf_sections_open(file, &index->own) || !attach_shared_file(index, origin)) {
         dwarf_index_close(index);
         return NULL;
     }
@@ -131,21 +123,12 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const struct e
     return index;
 }
 
-// libdw has a read-only mapping of its own.
-static void release_mapping(Dwarf *dwarf)
-{
-    size_t size = 0;
-    const char *bytes = elf_rawfile(dwarf_getelf(dwarf), &size);
-    if (bytes)
-        mapped_pages_release((const uint8_t *)bytes, size);
-}
-
 void dwarf_index_release_pages(const struct dwarf_index *index)
 {
     if (!index)
         return;
-    release_mapping(index->dwarf);
-    release_mapping(index->shared);
+    dwarf_sections_release_pages(&index->own);
+    dwarf_sections_release_pages(&index->shared);
 }
 
 void dwarf_index_close(struct dwarf_index *index)
@@ -161,8 +144,8 @@ void dwarf_index_close(struct dwarf_index *index)
     string_pool_free(&index->strings);
     map_free(&index->names);
     buffer_free(&index->scratch);
-    dwarf_end(index->dwarf);
-    dwarf_end(index->shared);
+    dwarf_sections_close(&index->own);
+    dwarf_sections_close(&index->shared);
     elf_file_close(&index->shared_file);
     free(index);
 }
@@ -225,7 +208,7 @@ static bool is_unoptimised(const char *producer)
 
 const struct elf_image *dwarf_index_shared_image(const struct dwarf_index *index)
 {
-    return index->shared ? &index->shared_file.image : NULL;
+    return index->shared.dwarf ? &index->shared_file.image : NULL;
 }
 
 bool dwarf_index_seems_unoptimised(const struct dwarf_index *index)

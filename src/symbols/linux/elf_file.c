@@ -60,6 +60,7 @@ bool elf_file_adopt(int fd, struct elf_file *out, struct error *err)
     if (!elf_image_parse(data, (size_t)status.st_size, &out->image, err))
         goto fail;
     elf_image_build_id(&out->image, out->build_id);
+    out->image.is_mapped = true;
     out->fd = fd;
     out->modified = status.st_mtim;
     return true;
@@ -94,12 +95,6 @@ bool elf_file_changed(const struct elf_file *file)
     char build_id[ELF_BUILD_ID_TEXT_SIZE]; // it may only have been touched
     elf_image_build_id(&file->image, build_id);
     return !build_id[0] || strcmp(build_id, file->build_id) != 0;
-}
-
-void elf_file_trim(const struct elf_file *file)
-{
-    if (elf_file_is_open(file) && file->fd >= 0)
-        (void)madvise((void *)file->image.data, file->image.size, MADV_DONTNEED);
 }
 
 void elf_file_close(struct elf_file *file)

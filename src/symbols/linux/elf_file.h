@@ -31,9 +31,6 @@ static inline bool elf_file_is_open(const struct elf_file *file)
 // Whether it was written to since it was opened. Reading a mapping that has shrunk would end the program.
 bool elf_file_changed(const struct elf_file *file);
 
-// Lets go of the pages that were read; they come back when touched.
-void elf_file_trim(const struct elf_file *file);
-
 void elf_file_close(struct elf_file *file);
 
 #endif

@@ -95,15 +95,10 @@ struct elf_symbols *elf_symbols_find(const struct elf_origin *origin, struct err
     return debug_file_find_program(origin, &file, err) ? adopt(&file, origin, err) : NULL;
 }
 
-void elf_symbols_release_image(const struct elf_symbols *symbols)
-{
-    elf_file_trim(&symbols->file);
-}
-
 void elf_symbols_release_pages(const struct elf_symbols *symbols)
 {
-    elf_file_trim(&symbols->file);
-    elf_file_trim(&symbols->debug);
+    elf_image_release_pages(&symbols->file.image);
+    elf_image_release_pages(&symbols->debug.image);
     dwarf_index_release_pages(symbols->indexes.dwarf);
 }
 

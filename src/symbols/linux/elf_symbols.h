@@ -58,9 +58,7 @@ bool elf_symbols_lookup_address(struct elf_symbols *symbols, uint64_t address, s
 bool elf_symbols_function_extent(struct elf_symbols *symbols, uint64_t address, uint64_t *start,
                                  uint64_t *size);
 
-// Each lets go of mapped pages, which come back when touched: those of the file itself, which may be done
-// while another thread looks up, and those of its debug information too.
-void elf_symbols_release_image(const struct elf_symbols *symbols);
+// Lets go of the mapped pages of the file and its debug information; they come back when touched.
 void elf_symbols_release_pages(const struct elf_symbols *symbols);
 
 // Gives back the memory of indexes and debug information; a later lookup reads them again.

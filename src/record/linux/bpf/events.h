@@ -25,6 +25,7 @@ enum {
     STACK_PIECES = STACK_COPY_PAGES * STACK_PAGE_SIZE / STACK_PIECE_SIZE,
     RULE_CHUNKS = 16,
     CODE_FILES_MAX = 16384,
+    BPF_RECORD_MAX = 1 << 17, // an event and its stacks
 };
 
 // A CPU's clock ticks this many times, and skips one, in one interval fewer. The mean rate is exact, but the

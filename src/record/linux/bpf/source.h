@@ -27,6 +27,9 @@ enum {
     PERCENT = 100,
 };
 
+_Static_assert(BPF_RINGBUF_HDR_SZ + UINT16_MAX + sizeof(struct capture) < BPF_RECORD_MAX,
+               "the recorder maps no more beyond the ring's end");
+
 // Adds to the events that this source is reported to have lost.
 static __always_inline void event_count_lost(void)
 {

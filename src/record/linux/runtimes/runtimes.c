@@ -102,7 +102,7 @@ static void code_mapped(struct source *source, struct recorded_process *process,
     uint64_t *runtime = map_slot(&runtimes->file_kinds, mapping->file->id);
     if (*runtime == RUNTIME_UNTESTED) {
         *runtime = recognise(mapping->file);
-        elf_symbols_release_image(mapping->file->symbols);
+        elf_image_release_pages(elf_symbols_image(mapping->file->symbols));
     }
     if (*runtime == RUNTIME_PYTHON)
         python_found(source, guest_for(source, process), mapping);
