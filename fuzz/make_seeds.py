@@ -148,6 +148,7 @@ def elf_files(work):
     yield "go", build("fuzz/seeds/go_table.s", "-static", "-s")
     yield "elf", build("tests/pdb/programs/inlining.cc", "-g", *library)
     yield "elf", build("tests/symbols/programs/two_functions.c", "-gdwarf-4", "-gz", *library)
+    yield "elf", build("tests/symbols/programs/two_functions.c", "-g", "-Wl,--compress-debug-sections=zstd", *library)
     yield "elf", build("examples/recursion.c", "-s", *library)
     for form in ("-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-gdwarf64"):
         build("tests/pdb/programs/inlining.cc", "-g", form, "-gno-as-loc-support", "-ffunction-sections", *library)

@@ -1,4 +1,5 @@
 // Files that name code, or say how to unwind it.
+#include "symbols/elf_compressed.h"
 #include "symbols/go_table.h"
 #include "symbols/jit/files.h"
 #include "symbols/kernel_symbols.h"
@@ -17,6 +18,7 @@ enum {
     CODE_STEP = 7,
     MAX_FRAMES = 16,
     MAX_WALKS = 64,
+    MAX_SECTIONS = 32,
 };
 
 static void use_chain(const struct symbol_chain *chain)
@@ -54,6 +56,16 @@ static bool use_function(void *context, const char *name, uint64_t file_offset, 
     return true;
 }
 
+static void unpack_sections(const struct elf_image *image)
+{
+    for (size_t i = 0; i < MIN(image->section_count, (size_t)MAX_SECTIONS); i++) {
+        struct elf_section section = elf_image_section(image, i);
+        struct buffer storage = {0};
+        (void)elf_section_content(image, &section, &storage);
+        buffer_free(&storage);
+    }
+}
+
 static void run_elf(const uint8_t *data, size_t size)
 {
     struct error err;
@@ -65,6 +77,7 @@ static void run_elf(const uint8_t *data, size_t size)
         if (elf_symbols_lookup(symbols, offset, &chain))
             use_chain(&chain);
     elf_symbols_each_function(symbols, use_function, NULL);
+    unpack_sections(elf_symbols_image(symbols));
     elf_symbols_close(symbols);
 }
 

@@ -1,11 +1,13 @@
 """Compressed debug information gives the same names as plain, and a large amount of it stays out of memory."""
 import os
 import random
+import re
 import resource
 import subprocess
 
 import pytest
 from naming import PROGRAMS, every_address, our_chains, run
+from recorded import needs_root
 
 MB = 1 << 20
 
@@ -67,3 +69,16 @@ def test_a_damaged_section_leaves_the_symbols_names(build, plain, method):
     packed.write_bytes(packed.read_bytes().replace(whole, whole[:40] + bytes(len(whole) - 40)))
     assert our_chains(build, packed, addresses) == \
         [[chain[-1]._replace(file="", line=0)] for chain in our_chains(build, plain, addresses)]
+
+
+@needs_root
+@pytest.mark.parametrize("options, writes_scratch", [((), True), (("--in-memory",), False)])
+def test_a_recording_in_memory_writes_no_scratch_file(culprit, tmp_path, options, writes_scratch):
+    run("gcc", "-O2", "-g", "-o", tmp_path / "plain", PROGRAMS.parents[2] / "bench/programs/fixed_work.c")
+    packed, folder = compress(tmp_path / "plain", "zlib", ".debug_str", 20), tmp_path / "scratch"
+    folder.mkdir()
+    os.utime(folder, (0, 0))
+    culprit.env["TMPDIR"] = str(folder)
+    culprit("record", "--keep", "60s", *options, "-o", "trace", "--", packed)
+    assert re.search(r"^packed .* names and lines$", culprit("symbols", "status", "trace").stdout, re.MULTILINE)
+    assert (folder.stat().st_mtime != 0) == writes_scratch

@@ -63,9 +63,9 @@ static void take_symbols(struct code_file *file, struct elf_symbols *symbols)
 }
 
 // Every process has the same vDSO as we do.
-void code_files_init(struct code_files *files)
+void code_files_init(struct code_files *files, bool avoids_disk)
 {
-    *files = (struct code_files){0};
+    *files = (struct code_files){.avoids_disk = avoids_disk};
     struct cursor vdso = vdso_bytes();
     if (vdso.size == 0)
         return;
@@ -159,7 +159,8 @@ static struct code_file *read_file(struct code_files *files, const struct search
         return NULL;
     struct error ignored;
     char *root = xformat("/proc/%u/root", procfs_live_thread(search->origin->pid));
-    struct elf_symbols *symbols = elf_symbols_open(fd, &(struct elf_origin){search->path, root}, &ignored);
+    struct elf_origin origin = {search->path, root, .avoids_disk = files->avoids_disk};
+    struct elf_symbols *symbols = elf_symbols_open(fd, &origin, &ignored);
     free(root);
     if (!symbols) {
         close(fd);

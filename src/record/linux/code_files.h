@@ -36,6 +36,7 @@ struct code_file {
 struct code_files {
     struct map by_id, by_identity; // to struct code_file *
     uint32_t last_id;
+    bool avoids_disk;       // in reading their debug information
     struct code_file *vdso; // NULL if there is none
 };
 
@@ -45,7 +46,7 @@ struct mapping_origin {
     int64_t unix_ns;
 };
 
-void code_files_init(struct code_files *files);
+void code_files_init(struct code_files *files, bool avoids_disk);
 void code_files_free(struct code_files *files);
 
 // NULL for anonymous memory.

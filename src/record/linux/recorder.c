@@ -144,7 +144,7 @@ static bool open_kernel_side(struct recorder *recorder, struct error *err)
     ARRAY_EACH (ring, &recorder->perf.rings)
         recorder_wake_on(recorder, ring->fd);
     watches_init(&recorder->watches);
-    code_files_init(&recorder->files);
+    code_files_init(&recorder->files, recorder->options->keep.in_memory);
     recorder->kernel.probes = recorder->probes;
     recorder->rules =
         (struct rules){.probes = recorder->probes, .perf = &recorder->perf, .files = &recorder->files};

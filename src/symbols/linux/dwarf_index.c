@@ -102,7 +102,7 @@ static void list_units(struct dwarf_index *index)
 static bool attach_shared_file(struct dwarf_index *index, const struct elf_origin *origin)
 {
     if (debug_file_find_shared(index->file, origin, &index->shared_file) &&
-        dwarf_sections_open(&index->shared_file, &index->shared))
+        dwarf_sections_open(&index->shared_file, origin->avoids_disk, &index->shared))
         dwarf_setalt(index->own.dwarf, index->shared.dwarf);
     struct elf_section link;
     return index->shared.dwarf || !elf_image_find_section(&index->file->image, ".gnu_debugaltlink", &link);
@@ -114,7 +114,7 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const struct e
         return NULL;
     struct dwarf_index *index = xcalloc(1, sizeof *index);
     index->file = file;
-    if (!dwarf_sections_open(file, &index->own) || !attach_shared_file(index, origin)) {
+    if (!dwarf_sections_open(file, origin->avoids_disk, &index->own) || !attach_shared_file(index, origin)) {
         dwarf_index_close(index);
         return NULL;
     }

@@ -17,7 +17,7 @@ enum {
     FREE_DISK_SHARE = 10,     // a section takes at most this part, since a workload may need the rest
 };
 
-// Where variables live, the largest of the rest, is never asked. Only the first of a name counts.
+// Names and lines need only these. A second section of one name does not count.
 static bool is_used(const char *name, uint32_t *seen)
 {
     static const char *const used[] = {"info", "types",       "abbrev", "line",   "line_str",
@@ -66,7 +66,7 @@ static struct cursor unpack(struct dwarf_sections *sections, const struct elf_im
     ARRAY_EACH (held, &sections->in_memory)
         wanted += held->size;
     struct mapped_file mapping;
-    if (wanted > IN_MEMORY_MAX && unpack_to_disk(image, section, &mapping)) {
+    if (wanted > IN_MEMORY_MAX && !sections->avoids_disk && unpack_to_disk(image, section, &mapping)) {
         array_push(&sections->on_disk, mapping);
         return cursor_over(mapping.data, mapping.size);
     }
@@ -99,10 +99,11 @@ static void prepare_section(struct dwarf_sections *sections, const struct elf_im
     gelf_update_shdr(theirs, &header);
 }
 
-bool dwarf_sections_open(const struct elf_file *source, struct dwarf_sections *out)
+bool dwarf_sections_open(const struct elf_file *source, bool avoids_disk, struct dwarf_sections *out)
 {
     elf_version(EV_CURRENT);
-    *out = (struct dwarf_sections){.elf = elf_begin(source->fd, ELF_C_READ_MMAP, NULL)};
+    *out = (struct dwarf_sections){.elf = elf_begin(source->fd, ELF_C_READ_MMAP, NULL),
+                                   .avoids_disk = avoids_disk};
     if (!out->elf)
         return false;
     uint32_t seen = 0;

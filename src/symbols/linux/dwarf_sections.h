@@ -13,12 +13,13 @@
 struct dwarf_sections {
     Dwarf *dwarf; // NULL unless it is open
     Elf *elf;
+    bool avoids_disk;
     ARRAY(struct buffer) in_memory; // unpacked sections, as are the next
     ARRAY(struct mapped_file) on_disk;
 };
 
 // It must be closed on failure too.
-bool dwarf_sections_open(const struct elf_file *source, struct dwarf_sections *out);
+bool dwarf_sections_open(const struct elf_file *source, bool avoids_disk, struct dwarf_sections *out);
 // Accepts a zeroed struct.
 void dwarf_sections_close(struct dwarf_sections *sections);
 

@@ -55,6 +55,7 @@ static struct elf_origin copy_origin(struct arena *arena, const struct elf_origi
                                .debug_folders = folders,
                                .skips_debug_information = origin->skips_debug_information,
                                .retries_misses = origin->retries_misses,
+                               .avoids_disk = origin->avoids_disk,
                                .patience_ns = origin->patience_ns};
 }
 

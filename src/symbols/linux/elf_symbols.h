@@ -18,6 +18,7 @@ struct elf_origin {
     const char *const *debug_folders; // more places to look for debug files; NULL-terminated, or NULL
     bool skips_debug_information;     // only the file's own symbol tables are read, which never takes long
     bool retries_misses;              // debuginfod is asked again for what it lacked
+    bool avoids_disk;                 // no scratch file is written, whatever memory that takes
     int64_t patience_ns;              // with a silent debuginfod server; 0 leaves it to the client
 };
 
