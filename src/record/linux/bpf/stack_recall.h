@@ -63,7 +63,8 @@ struct retracing {
 };
 
 // Returns whether to go on. An unreadable word spoils the proof, since the walk had none.
-static __always_inline bool retrace_word(struct capture *capture, const struct stack_trail *trail, uint64_t at)
+static __always_inline bool retrace_word(struct capture *capture, const struct stack_trail *trail,
+                                         uint64_t at)
 {
     OPAQUE(at);
     if (at >= TRAIL_WORDS || at >= trail->count)
