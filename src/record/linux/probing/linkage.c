@@ -1,16 +1,15 @@
 #include "record/linux/probing/linkage.h"
 
-#include "base/mapped_file.h"
 #include "base/text.h"
 #include "symbols/elf_needs.h"
+#include "symbols/linux/elf_file.h"
 
 enum {
     NEEDS_MAX = 10000 // that are followed
 };
 
 struct linked_file {
-    struct mapped_file bytes; // not for the probed file, as each mapping of that is given all its probes
-    struct elf_image image;
+    struct elf_file elf; // not opened for the probed file, as each mapping of that is given all its probes
     uint64_t inode;
     char *name; // by which another file would name it
     bool is_probed, is_needed;
@@ -22,14 +21,11 @@ struct linked_files {
     ARRAY(struct linked_file) all;
 };
 
-static bool read_image(const char *path, struct linked_file *file)
+static bool open_elf(const char *path, struct elf_file *out)
 {
     struct error ignored;
-    if (mapped_file_open(path, &file->bytes, &ignored) &&
-        elf_image_parse(file->bytes.data, file->bytes.size, &file->image, &ignored))
-        return true;
-    mapped_file_close(&file->bytes);
-    return false;
+    int fd = open_regular_file(NULL, path);
+    return fd >= 0 && elf_file_adopt(fd, out, &ignored);
 }
 
 static void add_file(void *context, const struct mapping_report *report)
@@ -38,10 +34,9 @@ static void add_file(void *context, const struct mapping_report *report)
     if (report->inode == 0 || (files->all.count > 0 && array_last(&files->all)->inode == report->inode))
         return;
     char *path = procfs_mapping_path(files->tid, report);
-    struct linked_file file = {
-        .image = files->probed->code, .inode = report->inode, .is_probed = binary_is_at(files->probed, path)};
-    if (file.is_probed || read_image(path, &file)) {
-        const char *soname = elf_soname(&file.image);
+    struct linked_file file = {.inode = report->inode, .is_probed = binary_is_at(files->probed, path)};
+    if (file.is_probed || open_elf(path, &file.elf)) {
+        const char *soname = elf_soname(file.is_probed ? &files->probed->code : &file.elf.image);
         file.name = xstrdup(soname ? soname : text_base_name(report->path));
         array_push(&files->all, file);
     }
@@ -73,7 +68,8 @@ static bool leads_to_probed(const struct linked_files *files, const struct elf_i
             continue;
         file->is_needed = true;
         is_reached = file->is_probed;
-        elf_list_needs(&file->image, &needs);
+        if (!is_reached)
+            elf_list_needs(&file->elf.image, &needs);
     }
     array_free(&needs);
     return is_reached;
@@ -83,16 +79,16 @@ bool linkage_keeps_loaded(const struct binary *binary, uint32_t pid, uint32_t ti
 {
     char *path = xformat("/proc/%u/exe", tid);
     struct linked_files files = {binary, tid};
-    struct linked_file program = {0};
+    struct elf_file program = {0};
     bool is_kept = binary_is_at(binary, path) ||
-                   (read_image(path, &program) && procfs_each_code_mapping(pid, add_file, &files) &&
+                   (open_elf(path, &program) && procfs_each_code_mapping(pid, add_file, &files) &&
                     leads_to_probed(&files, &program.image));
     ARRAY_EACH (file, &files.all) {
-        mapped_file_close(&file->bytes);
+        elf_file_close(&file->elf);
         free(file->name);
     }
     array_free(&files.all);
-    mapped_file_close(&program.bytes);
+    elf_file_close(&program);
     free(path);
     return is_kept;
 }
