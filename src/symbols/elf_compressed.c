@@ -4,8 +4,6 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "base/mapped_pages.h"
-
 enum {
     COMPRESSED_BY_ZLIB = 1,
     COMPRESSED_BY_ZSTD = 2,
@@ -42,8 +40,7 @@ static bool pass_on(struct unpacking *unpacking, const uint8_t *piece, size_t si
         !unpacking->take(unpacking->context, piece, size))
         return false;
     unpacking->done += size;
-    if (mapped_pages_are_due(&unpacking->released_at, unpacking->done))
-        elf_image_release_pages(unpacking->image);
+    elf_image_release_in_passing(unpacking->image, &unpacking->released_at, unpacking->done);
     return true;
 }
 

@@ -267,3 +267,9 @@ void elf_image_release_pages(const struct elf_image *image)
     if (image->is_mapped)
         mapped_pages_release(image->data, image->size);
 }
+
+void elf_image_release_in_passing(const struct elf_image *image, uint64_t *last, uint64_t position)
+{
+    if (mapped_pages_are_due(last, position))
+        elf_image_release_pages(image);
+}

@@ -52,6 +52,8 @@ bool elf_image_parse(const uint8_t *data, size_t size, struct elf_image *out, st
 
 // Lets go of the pages that were read; they come back when touched. Any thread may call it.
 void elf_image_release_pages(const struct elf_image *image);
+// The same once in every few megabytes, for a pass that is at `position`. `*last` starts at 0.
+void elf_image_release_in_passing(const struct elf_image *image, uint64_t *last, uint64_t position);
 
 // An index out of range gives an empty result.
 struct elf_segment elf_image_segment(const struct elf_image *image, size_t index);

@@ -1,6 +1,5 @@
 #include "unwind/inference_x86_64.h"
 
-#include "base/mapped_pages.h"
 #include "symbols/instruction_x86_64.h"
 #include "symbols/sorted.h"
 #include "unwind/frame_x86_64.h"
@@ -224,8 +223,7 @@ static void infer_gap(struct piece *piece, struct cursor code, uint64_t address,
         note_prologues(piece);
         spread(piece);
         add_rows(piece, rows);
-        if (mapped_pages_are_due(&piece->released_at, piece->end))
-            elf_image_release_pages(piece->image);
+        elf_image_release_in_passing(piece->image, &piece->released_at, piece->end);
     }
 }
 

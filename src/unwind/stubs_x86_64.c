@@ -1,6 +1,5 @@
 #include "unwind/stubs_x86_64.h"
 
-#include "base/mapped_pages.h"
 #include "symbols/function_table.h"
 #include "symbols/sorted.h"
 
@@ -138,8 +137,7 @@ static void find_gcc_helpers(const struct elf_image *image, const struct rows *r
     for (size_t i = 0; i < rows->list.count; i++) {
         if (rows->list.items[i].rule != UNWIND_NONE)
             continue;
-        if (mapped_pages_are_due(&released_at, rows->list.items[i].offset))
-            elf_image_release_pages(image);
+        elf_image_release_in_passing(image, &released_at, rows->list.items[i].offset);
         uint64_t start = MAX(rows->list.items[i].offset, text_offset) - text_offset;
         uint64_t end = i + 1 < rows->list.count ? rows->list.items[i + 1].offset : UINT32_MAX;
         end = MIN(MAX(end, text_offset) - text_offset, text.bytes.size);
@@ -176,8 +174,7 @@ static void mark_context_start(const struct elf_image *image, const struct rows 
         uint64_t address = 0;
         if (first[-1].rule != UNWIND_NONE || !elf_image_offset_to_address(image, first->offset, &address))
             continue;
-        if (mapped_pages_are_due(&released_at, first->offset))
-            elf_image_release_pages(image);
+        elf_image_release_in_passing(image, &released_at, first->offset);
         struct cursor code = elf_image_bytes_at(image, address);
         (void)take_code(&code, endbr);
         if (take_code(&code, "\x48\x89\xdc")) { // mov %rbx, %rsp

@@ -30,10 +30,10 @@ def compress(plain, method, padded=None, megabytes=0):
     return packed
 
 
-def peak_megabytes(build, program, address, **options):
+def peak_megabytes(build, program, address):
     report = program.with_name("peak")
     subprocess.run(["time", "--format", "%M", "--output", report, build / "tests/name_addresses", program],
-                   input=f"{address:x}\n", text=True, capture_output=True, check=True, **options)
+                   input=f"{address:x}\n", text=True, capture_output=True, check=True)
     return int(report.read_text()) / 1024
 
 

@@ -8,7 +8,8 @@
 #include "record/linux/bpf/events.h"
 
 enum {
-    PUBLISHED_SHARE = 128, // room is given back in this part of the ring at a time
+    // Room is given back in this part of the ring at a time, as every writer reads our position.
+    PUBLISHED_SHARE = 128,
 };
 
 static size_t page_size(void)
